@@ -17,9 +17,12 @@ from calgeom._answers.families.arguments import with_parameters
 from calgeom._answers.families.verdict import findings_of
 from calgeom._answers.propositions import proposition
 from calgeom._answers.propositions.families.every_n import region_below
-from calgeom._answers.propositions.families.setting import IndexedLosses, Setting
+from calgeom._answers.propositions.families.extension import WithFurtherLabels
+from calgeom._answers.propositions.families.setting import MEAN, IndexedLosses, Setting
 from calgeom._answers.propositions.families.symbols import parameter_symbols
 from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, Kind
+from calgeom._answers.propositions.formulas.calculus import substituted
+from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.moves import Move
 from calgeom._answers.propositions.writers import family as writer
 from calgeom._cli import main
@@ -70,6 +73,7 @@ FAMILIES = {
     ),
     "hinge": (hinge, "zero-one", {"parameters": {"m": POSITIVE}}),
     "Crammer-Singer": (lambda y, u, n: np.maximum(0, 1 + np.delete(u, y).max() - u[y]), "zero-one", {}),
+    "centred": (lambda y, u, n: np.maximum(1 + np.delete(u - u.mean(), y), 0).sum(), "zero-one", {}),
     "costs": (weighted(lambda z: np.logaddexp(0, -z)), lambda a: [[0, a], [1 - a, 0]], COSTS),
     "wrong costs": (
         weighted(lambda z: np.logaddexp(0, -z)),
@@ -119,6 +123,14 @@ def test_every_rule_has_a_writer():
         ("wrong way", ["not calibrated whenever", r"S_{v} = -1 - \frac{1}{2} \varepsilon"]),
         ("hinge", [r"\frac{1}{n - 1} \sum_{j \ne y}", "enough to refute the case of $3$ labels", "weighted mean"]),
         ("Crammer-Singer", [r"\max_{j \ne y} u_{j}", "calibrated if $n = 2$"]),
+        (
+            "centred",
+            [r"G = (1 + u_{t} - u_{\mathrm{av}})_+ - (1 + u_{s} - u_{\mathrm{av}})_+", r"\begin{proof}\sloppy"],
+        ),
+        (
+            "hinge",
+            [r"W_{1} = \sum_{j \ne 0, 1, 2} (m + u_{j} - u_{0})_+", r"\partial W_{1} = \frac{1}{n - 1}", "(0, m)"],
+        ),
         ("costs", ["0 & a", r"\psi_{1}(u) = (1 - a) \ln(1 + e^{-u_{0}})", r"S_{v} = \frac{1}{2} a"]),
         ("wrong costs", [r"not calibrated whenever $0 < a < \frac{1}{2}$"]),
         ("odd names", [r"\bar{p}", r"\mathrm{loss\_scale}", r"\theta = u_{t} - u_{r}"]),
@@ -180,6 +192,8 @@ def value(x, u, places, a, j=None):
         return value(y, u, places, a, k)
 
     def of_factor(factor):
+        if factor == score(MEAN):
+            return u[:n].mean()
         positions = [j if label == INDEX else places[label] for label in factor.labels]
         if factor.kind in (Kind.SUM_OVER, Kind.MAXIMUM_OVER):
             terms = [of(factor.args[0], k) for k in range(n) if k not in positions]
@@ -244,6 +258,8 @@ def test_the_formulas_agree_with_the_code(i, extras, seed, n, in_softmax):
 
     for named in ((), ("y",)):
         assert value(IndexedLosses(setting, in_softmax, named).of("y"), u, places, a) == pytest.approx(loss(u))
+    with_mean = IndexedLosses(setting, in_softmax, ("t", "s"), names_mean=True)
+    assert value(with_mean.of("s"), u, places, a) == pytest.approx(loss(u))
     losses = IndexedLosses(setting, in_softmax, ("t", "s"))
     padding = [0] * extras
     half = Fraction(1, 2)
@@ -260,3 +276,15 @@ def test_the_formulas_agree_with_the_code(i, extras, seed, n, in_softmax):
     assert value(swap.rise(swap.risk({"s": ONE})), u, places, a) == pytest.approx(rise, abs=1e-4)
     assert value(jump.gain(jump.risk({"s": ONE})), u, places, a) == pytest.approx(loss(u) - loss(middle))
     assert value(jump.rate(jump.risk({"s": ONE})), u, places, a) == pytest.approx(slope(middle), abs=1e-5)
+
+
+@pytest.mark.parametrize("i", range(len(SURROGATES)))
+@settings(max_examples=5, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(seed=st.integers(0, 10**6), n=st.integers(3, 6))
+def test_what_further_labels_add_agrees_with_the_code(i, seed, n):
+    u = np.random.default_rng(seed).normal(size=n)
+    losses = WithFurtherLabels(setting_of(i, 0), 2)
+    loss = losses.of("0")
+    for definition, symbol in reversed(losses.additions.items()):
+        loss = substituted(loss, {symbol: definition})
+    assert value(loss, u, {"0": 0, "1": 1, "y": 0, "n": n}, 0.4) == pytest.approx(SURROGATES[i](0, u, n, 0.4))

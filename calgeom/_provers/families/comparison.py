@@ -6,6 +6,7 @@ they are. So both are read off linear programs, and the kernel finds out whether
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from operator import add
 
 from calgeom._exact.linalg import solve
 from calgeom._exact.numbers import Vector
@@ -43,7 +44,10 @@ class Neighbourhood:
         functions = [{CONSTANT: score} for score in x[: self.size.dim]]
         for i, (change, neighbour) in self.neighbours.items() if moving and tight else ():
             rows = neighbour.rows(region)
-            shift = solve([rows[j].dense(len(x)) for j in tight], [-rows[j](x) for j in tight]) or ()
+            # Where the scores may simply scale with the parameter they do, since that is the plainest to print.
+            shift = tuple(entry * change / (self.values[i] or 1) for entry in x)
+            if any(rows[j](tuple(map(add, x, shift))) for j in tight):
+                shift = solve([rows[j].dense(len(x)) for j in tight], [-rows[j](x) for j in tight]) or ()
             for f, own in zip(functions, shift, strict=False):
                 f[i] = own / change
                 f[CONSTANT] -= f[i] * self.values[i]

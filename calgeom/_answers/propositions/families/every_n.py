@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calgeom._answers.propositions.document import Block, Continuation, Paragraph
-from calgeom._answers.propositions.families.setting import IndexedLosses, Setting
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph
+from calgeom._answers.propositions.families.setting import MEAN, IndexedLosses, Setting
 from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, ZERO, Unwritable, numeral
+from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import written
 from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
@@ -27,6 +28,8 @@ def region_below(setting: Setting, cell: Cell, losses: IndexedLosses, high: str,
     variables = {label: coordinate(f"x{i}") for i, label in enumerate(gaps) if label in losses.scores}
     if losses.n is None:
         variables[INDEX] = coordinate("z")
+    if losses.names_mean:
+        variables[MEAN] = coordinate("mean")
     level = coordinate(f"x{len(gaps)}")
     scores = {high: level.formula} | {label: level.formula - x.formula for label, x in variables.items()}
     sides = dict.fromkeys(variables.values(), Range(NONNEGATIVE) if is_largest else Range())
@@ -115,10 +118,25 @@ def write_every_n(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
 
 
 def _by_swapping(setting: Setting, cell: Cell, cut: Json) -> list[Block]:
-    t, s, _ = setting.letters
-    excess = f"(p_{{{s}}} - p_{{{t}}})"
+    """The mean score is the same after a swap, so it is held fixed under a name, if the gain depends on it."""
     losses, renumbered = _pair(setting, cell, cut)
-    move = Move(losses, region_below(setting, cell, losses, t, s, setting.family.top == 1), renumbered)
+    with_mean = IndexedLosses(setting, setting.uses_softmax, losses.named, names_mean=True)
+    t, s = losses.named
+    if losses.n is None and score(MEAN) in (with_mean.of(s) - with_mean.of(t)).factors:
+        blocks = _swap_blocks(setting, cell, with_mean, renumbered)
+        if not any(isinstance(block, Citation) for block in blocks):
+            return blocks
+    return _swap_blocks(setting, cell, losses, renumbered)
+
+
+def _swap_blocks(setting: Setting, cell: Cell, losses: IndexedLosses, cut: Json) -> list[Block]:
+    t, s = losses.named
+    excess = f"(p_{{{s}}} - p_{{{t}}})"
+    move = Move(losses, region_below(setting, cell, losses, t, s, setting.family.top == 1), cut)
+    mean = (
+        rf"Write ${latex(score(MEAN).formula)} = \frac{{1}}{{n}} \sum_{{j}} u_{{j}}$. Neither move changes it, so "
+        "derivatives are taken with it held fixed. "
+    )
 
     def write() -> list[Block]:
         return move.reasons(move.risk({s: ONE}), is_strict=True)
@@ -130,7 +148,7 @@ def _by_swapping(setting: Setting, cell: Cell, cut: Json) -> list[Block]:
             rf"${excess}\,G$, where $G = \psi_{{{s}}}(u) - \psi_{{{t}}}(u)$. This is $0$ at $\theta = 0$; let $G'$ be "
             rf"its derivative in $\theta$. Likewise, at $\theta = 0$, raising $u_{{{s}}}$ and lowering $u_{{{t}}}$ at "
             rf"unit speed lowers $R_{{p}}$ at the rate ${excess}\,S$, where $S$ is the rate at which $\psi_{{{s}}}$ "
-            "falls. Then"
+            f"falls. {mean if losses.names_mean else ''}Then"
         ),
         *written(write, r"$G' \ge 0$, and $S$ and $G'$ near the wall are bounded away from $0$, by the certificate."),
         Paragraph(
@@ -198,15 +216,3 @@ def write_one_label(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
 
     move = written(write, "The certificate has the move, and what it gains.")
     return [*lemmas([proof["cut"]]), Continuation(opening), *move, Continuation(closing), *_curvature(setting, cell)]
-
-
-def extension_blocks(m: int) -> list[Block]:
-    return [
-        Continuation(
-            rf"It is enough to refute the case of ${m}$ labels, whose surrogate we call $\psi^{{0}}$. For there is a "
-            rf"$\kappa > 0$ such that $\psi_{{y}} \ge \kappa\,\psi^{{0}}_{{y}}$ for each $y < {m}$, whatever the "
-            r"scores of the further labels, and $\psi_{y} \to \kappa\,\psi^{0}_{y}$ as those scores tend to "
-            r"$-\infty$. Give the further labels no probability. Then scores that approach the least risk while "
-            f"predicting wrongly still do both, once the further scores are low enough. So let $n = {m}$."
-        )
-    ]

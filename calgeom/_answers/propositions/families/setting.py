@@ -38,8 +38,9 @@ from calgeom._kernel.families.indexed import OWN, SCORE, SIZE, SUM
 from calgeom._kernel.operations import LSE
 from calgeom._support.text import latex_number
 
-_TAKEN = [*"uyjkipvheCGSJMRHLXZ", r"\theta", r"\sigma", r"\kappa", r"\Delta", r"\psi"]
+_TAKEN = [*"uyjkipvheCGSJMRHLWXZ", r"\theta", r"\sigma", r"\kappa", r"\Delta", r"\psi"]
 _LABEL_LETTERS = "tsrabdfglmwxz"
+MEAN = r"\mathrm{av}"  # the index under which the mean of the labels' scores is written as one more score
 INDICATOR = Factor(Kind.VARIABLE, name="[{} = y]", labels=(INDEX,))
 
 
@@ -136,11 +137,14 @@ class IndexedLosses(Losses):
         named: Sequence[str] = (),
         n: int | None = None,
         keeps_maxima: bool = False,
+        names_mean: bool = False,
     ) -> None:
         self.keeps_maxima = keeps_maxima
+        self.names_mean = names_mean
         self.setting = setting
         self.named = list(named)
         self.n = n
+        self.size = setting.n if n is None else numeral(n)
         self.extra = setting.extra if n is None else [str(n)] * len(setting.extra)
         self.scores = [*self.named, *self.extra]
         self.softmax = Softmax((*self.scores, *([INDEX] if n is None else [])) if in_softmax else ())
@@ -162,8 +166,7 @@ class IndexedLosses(Losses):
         formula = self.setting.family.formula  # the loss may be a matrix, so this is no `symmetric_formula`
         if formula is None or len(formula.nodes) > MOST_NODES:
             raise Unwritable
-        size = self.setting.n if self.n is None else numeral(self.n)
-        scalars = dict(enumerate([size, *map(self.score, self.extra), *self.setting.parameters], SIZE))
+        scalars = dict(enumerate([self.size, *map(self.score, self.extra), *self.setting.parameters], SIZE))
 
         def function(f: Affine, j: str = y, may_be_y: bool = True) -> Formula:
             parts = (ONE if i == CONSTANT else coordinate(i, j, may_be_y) for i in f)
@@ -179,36 +182,41 @@ class IndexedLosses(Losses):
                 return scalars[i]
             node = formula.nodes[i - formula.first_node]
             if i in formula.ranges:
-                return reduction(node, formula.ranges[i])
+                return over_labels(node, formula.ranges[i])
             return node.operation.value(FORMULAS, [function(arg, j, may_be_y) for arg in node.args], node.parameter)
 
-        def reduction(node: Node, over: str) -> Formula:
+        def over_labels(node: Node, over: str) -> Formula:
             body, *others = node.args
             labels = [y] if over == "own" else [j for j in self.named if over == "all" or j != y]
             parts = [*(function(body, j) for j in labels), *map(function, others)]
+            if over == "own":
+                return total(parts) if node.op == SUM else node.operation.value(FORMULAS, parts, node.parameter)
             left_out = tuple(self.named or ([y] if over == "others" else []))
-            typical = None if over == "own" else function(body, INDEX, y not in left_out)
-            if node.op == LSE.name:
-                rest = ZERO if typical is None else self._sum(exp(typical), left_out, size)
-                return log(total(map(exp, parts)) + rest)
-            if node.op == SUM:
-                return total(parts) + self._sum(typical or ZERO, left_out, size)
-            if typical is not None and not self.keeps_maxima and self.setting.maxima_cancel:
-                return ZERO
-            if typical is not None and self.n is None:
-                parts.insert(0, Factor(Kind.MAXIMUM_OVER, (typical,), labels=left_out).formula)
-            return maximum(parts)
+            return self.reduction(node.op, parts, function(body, INDEX, y not in left_out), left_out)
 
         return function(formula.output)
 
-    def _sum(self, body: Formula, left_out: tuple[str, ...], size: Formula) -> Formula:
+    def reduction(self, op: str, parts: Sequence[Formula], typical: Formula, left_out: tuple[str, ...]) -> Formula:
+        """A sum, log-sum-exp or maximum of the parts, and of `typical` at each label that is not left out."""
+        if op == SUM:
+            return total(parts) + self._sum(typical, left_out)
+        if op == LSE.name:
+            return log(total(map(exp, parts)) + self._sum(exp(typical), left_out))
+        if not self.keeps_maxima and self.setting.maxima_cancel:
+            return ZERO
+        unnamed = [Factor(Kind.MAXIMUM_OVER, (typical,), labels=left_out).formula] if self.n is None else []
+        return maximum([*unnamed, *parts])
+
+    def _sum(self, body: Formula, left_out: tuple[str, ...]) -> Formula:
         """Over the labels that are not left out."""
         parts = []
         for outside, inside in summands_over(body):
             if inside == softmax(INDEX).formula:
                 parts += [outside, *(-outside * softmax(j).formula for j in [*left_out, *self.extra])]
             elif inside == ONE:
-                parts.append(outside * (size - numeral(len(left_out))))
+                parts.append(outside * (self.size - numeral(len(left_out))))
+            elif inside == score(INDEX).formula and self.names_mean:
+                parts += [outside * self.size * score(MEAN).formula, *(-outside * self.score(j) for j in left_out)]
             elif self.n is None:
                 parts.append(outside * Factor(Kind.SUM_OVER, (inside,), labels=left_out).formula)
         return total(parts)

@@ -8,6 +8,7 @@ from calgeom._answers.propositions import moves
 from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, Proposition, length
 from calgeom._answers.propositions.families import every_n, one_size
+from calgeom._answers.propositions.families.extension import extension_blocks
 from calgeom._answers.propositions.families.setting import Setting
 from calgeom._answers.propositions.families.statement import statement
 from calgeom._answers.propositions.formulas.algebra import Unwritable
@@ -86,16 +87,23 @@ def _leaf(setting: Setting, leaf: Part, write_member: WriteProof) -> list[Block]
     def write(cell: Cell, proof: Json) -> list[Block]:
         if proof["kind"] == "extension":
             m = int(proof["labels"])
-            return [*every_n.extension_blocks(m), *write(replace(cell, first=m, last=m), proof["proof"])]
+            return [*extension_blocks(setting, cell, m), *write(replace(cell, first=m, last=m), proof["proof"])]
         if proof["kind"] == "member":
             words = Continuation("Write $L_{t}$ for the target losses of the prediction $t$, one for each label.")
-            return [words, *write_member(Certified(member_json(setting.family, cell) | proof))]
+            return [words, *map(_without_opening, write_member(Certified(member_json(setting.family, cell) | proof)))]
         return WRITERS[proof["kind"]](setting, cell, proof)
 
     try:
         return write(leaf.cell, leaf.proof or {})
     except Unwritable:
         return _outline(leaf)
+
+
+def _without_opening(block: Block) -> Block:
+    """The family's proof has defined the regret already."""
+    if isinstance(block, Paragraph) and block.content.startswith(moves.OPENING):
+        return Continuation(block.content.removeprefix(moves.OPENING))
+    return block
 
 
 def _is_general(block: Block) -> bool:
