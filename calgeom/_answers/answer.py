@@ -15,12 +15,13 @@ from calgeom._answers.deciding import Limits, settle
 from calgeom._answers.plain_links import is_unbeaten, plain_links
 from calgeom._answers.rounding import witness_regret
 from calgeom._answers.schedule import checker_objection
-from calgeom._model.bound import RegretBound, not_known_smallest, statement_of
+from calgeom._model.bound import RegretBound, is_cut_short, not_known_smallest, statement_of
 from calgeom._model.certificate import certificate_json, certificate_text, link_json
 from calgeom._model.link import Link, rule_of
 from calgeom._model.outcome import Json, Outcome
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
+from calgeom._provers.bounds.effort import thoroughly
 from calgeom._provers.convex import route as convex
 from calgeom._provers.general.improvement import route as improvement
 from calgeom._provers.polyhedral.links.found import BestRule
@@ -28,7 +29,6 @@ from calgeom._support.budget import budget
 from calgeom._support.errors import InputError, UndecidedError
 
 _FEW_LABELS = 4
-_QUICKLY_SHARPENED = 6  # with more labels, a verdict prints a first bound until the sharp one is asked for
 _FURTHER_STEPS = 4000  # what each further proof is worth, for a plainer link or for a bound
 
 
@@ -120,28 +120,26 @@ class Answer:
 
     @property
     def known_bound(self) -> RegretBound | str:
-        """`bound` if it has been asked for or is quick to find, and otherwise a first one."""
-        return self._first_bound if self._is_slow_to_sharpen and "bound" not in vars(self) else self.bound
-
-    @property
-    def _is_slow_to_sharpen(self) -> bool:
-        has_first = self.outcome is not None and self.outcome.quick_bound is not None
-        return has_first and self.question.loss.n_labels > _QUICKLY_SHARPENED
+        """`bound`, unless that has not been asked for and would take long to sharpen."""
+        return self._usual_bound if self.is_unsharpened and "bound" not in vars(self) else self.bound
 
     def forgo_sharpening(self) -> None:
-        """Where sharpening is slow, the first bound is from now on the bound, in the certificate too."""
-        if self._is_slow_to_sharpen:
-            self.bound = self.known_bound
+        """Where sharpening would take long, the bound is from now on the one without it, in the certificate too."""
+        self.bound = self.known_bound
 
     @property
     def is_unsharpened(self) -> bool:
-        """Whether `known_bound` is a first one, and no sharper one has been sought."""
-        return self._is_slow_to_sharpen and "_own_bound" not in vars(self)
+        """Whether the usual effort was too little to sharpen the bound, and no more has been spent."""
+        if self.outcome is None or self.question.psi.is_piecewise_linear or "_own_bound" in vars(self):
+            return False
+        return is_cut_short(self._usual_bound)
 
     @cached_property
-    def _first_bound(self) -> RegretBound | str:
-        assert self.outcome is not None and self.outcome.quick_bound is not None
-        return self._confirmed(self.outcome.quick_bound)
+    def _usual_bound(self) -> RegretBound | str:
+        outcome = self.outcome
+        assert outcome is not None
+        found = "this proof gives none" if outcome.bound is None else self._confirmed(outcome.bound)
+        return self._confirmed(outcome.quick_bound) if isinstance(found, str) and outcome.quick_bound else found
 
     @cached_property
     def _own_bound(self) -> RegretBound | str:
@@ -149,8 +147,11 @@ class Answer:
         assert outcome is not None
         if outcome.regret_constant is not None:
             return RegretBound(outcome.regret_constant, Fraction(1))
-        found = "this proof gives none" if outcome.bound is None else self._confirmed(outcome.bound)
-        return self._first_bound if isinstance(found, str) and outcome.quick_bound is not None else found
+        if outcome.bound is None or not is_cut_short(self._usual_bound):
+            return self._usual_bound
+        with thoroughly():
+            found = self._confirmed(outcome.bound)
+        return self._usual_bound if isinstance(found, str) else found
 
     def _confirmed(self, find: Callable[[], RegretBound | str]) -> RegretBound | str:
         """A bound that the proof of the yes does not state is put to the checker, just as a verdict is."""

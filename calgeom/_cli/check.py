@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tightness",
         action="store_true",
-        help="sharpen the regret bound past 6 labels too, and search longer for a lower bound on its constant",
+        help="sharpen the regret bound even if that takes long, and search longer for a lower bound on its constant",
     )
     parser.add_argument("--show", action="store_true", help="also print the loss and the surrogate as they were read")
     inputs.add_limit_arguments(parser, seconds=120)

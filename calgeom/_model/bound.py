@@ -15,7 +15,7 @@ import numpy as np
 
 from calgeom._expression.floating import Floats
 from calgeom._model.question import Question
-from calgeom._model.regret_ratio import largest_ratio, thorough_ratio
+from calgeom._model.regret_ratio import Worst, largest_ratio, thorough_ratio
 from calgeom._support.budget import budget
 from calgeom._support.errors import InputError, UndecidedError
 from calgeom._support.text import number_text
@@ -48,8 +48,10 @@ class RegretBound:
     """The question, with the link, unless the constant is known to be the smallest."""
     _statement: dict[str, Any] | None = field(default=None, compare=False)
     """A certificate's `regret_bound`, unless the proof of the yes already has it."""
-    _near_worst: Sequence[tuple[Floats, int]] = field(default=(), compare=False)
-    """Distributions and predictions from which the search for `lower` starts."""
+    _near_worst: Sequence[Worst] = field(default=(), compare=False)
+    """From where the search for `lower` starts."""
+    _is_cut_short: bool = field(default=False, compare=False)
+    """Whether more work might have given a smaller constant."""
 
     @cached_property
     def lower(self) -> Fraction | float:
@@ -119,6 +121,10 @@ def bound_text(bound: RegretBound | str, if_loose: str = "") -> str:
         least = +decimal.Decimal(float(lower))
     text = f"With this link, {bound}. A search shows that the constant cannot be below {float(least):.3g}."
     return f"{text} {if_loose}" if if_loose and bound.constant and bound.constant > _NEAR * lower else text
+
+
+def is_cut_short(bound: RegretBound | str) -> bool:
+    return not isinstance(bound, str) and bound._is_cut_short
 
 
 def statement_of(bound: RegretBound | str) -> dict[str, Any] | None:

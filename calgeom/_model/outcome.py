@@ -43,7 +43,7 @@ class Outcome:
     check_on_saving: bool = False
     """Set where the kernel's check would cost more than the proof, which was found in exact arithmetic."""
     quick_bound: Callable[[], RegretBound | str] | None = None
-    """Finds a first bound, which serves where `bound` would take too long to find a sharper one."""
+    """Finds a first bound, which serves if the one from `bound` cannot be confirmed in time."""
 
     def __post_init__(self) -> None:
         if (self.link is None) == (self.witness is None):

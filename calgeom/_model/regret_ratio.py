@@ -38,6 +38,15 @@ _LEAST_WEIGHT = 1e-10
 _SOLVER_ERROR = 1e-9  # added to each surrogate regret, and a thousand times that relatively
 
 
+class Worst(NamedTuple):
+    """Where a prover saw the largest gap² over regret: under p, with this prediction and these estimates."""
+
+    ratio: Fraction
+    p: Floats
+    prediction: int
+    estimates: dict[int, float]
+
+
 class _Candidate(NamedTuple):
     ratio: float
     p: Floats
@@ -60,12 +69,11 @@ def _ratios(gaps: Any, regrets: Any, exponent: float) -> Floats:
     return np.nan_to_num(gaps / (np.maximum(regrets, 0) * (1 + 1000 * _SOLVER_ERROR) + _SOLVER_ERROR) ** exponent)
 
 
-def largest_ratio(question: Question, exponent: float, near_worst: Sequence[tuple[Floats, int]] = ()) -> float:
-    """`near_worst` holds distributions, each with a prediction, at which the ratio is expected to be the largest."""
+def largest_ratio(question: Question, exponent: float, near_worst: Sequence[Worst] = ()) -> float:
     report("searching for a lower bound on the regret constant")
     with np.errstate(all="ignore"), suppress(Unbounded):  # the risk need be bounded only under the allowed p
         search = _Search(question, exponent)
-        candidates = [candidate for p, t in near_worst for candidate in search.in_region(p, t)]
+        candidates = [candidate for each in near_worst for candidate in search.in_region(each.p, each.prediction)]
         found = [candidate for vertices in allowed_polytopes(question) for candidate in search.on_segments(vertices)]
         found = _best(found)
         if search.has_few_scores:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from contextvars import ContextVar
 from fractions import Fraction
 
 import cvxpy as cp
@@ -17,6 +18,7 @@ from calgeom._kernel.recovery.variances import tabulated
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Tabulated
 from calgeom._model.question import read_question
 from calgeom._model.surrogate import definition
+from calgeom._provers.bounds import effort
 from calgeom._provers.general.recovery.analysis import analysis_of
 from calgeom.verify import verify
 
@@ -131,6 +133,7 @@ def on_a_plane(n):
 COSTS = [[0, 6, 5, 3], [3, 0, 1, 1], [2, 7, 0, 8], [5, 5, 8, 0]]
 SHARP = {
     "weighted": lambda: (weighted_cross_entropy([1, 2, 3, 0.5, 1.5, 4, 2.5, 1, 0.25, 5]), losses.zero_one(10)),
+    "weighted, many labels": lambda: (weighted_cross_entropy([1, *[3] * 20, *[9] * 20]), losses.zero_one(41)),
     "softmax": lambda: (S.softmax(4), COSTS),
     "smoothed": lambda: (S.label_smoothing(4), COSTS),
     "abstention": lambda: (S.softmax(5), losses.abstain(5, "1/20")),
@@ -209,7 +212,15 @@ def test_an_estimate_that_grows_exponentially_is_refused_with_its_reason():
     assert "grows exponentially" in str(cg.check(psi, losses.abstain(3, "3/10")))
 
 
-def test_a_first_constant_says_how_to_get_a_sharper_one():
+def test_a_verdict_prints_and_saves_the_constant_that_it_gives():
+    verdict = cg.check(*SHARP["weighted"]())
+    printed = re.search(r"<= ([\d.]+) \*", str(verdict))[1]
+    assert float(printed) == verdict.regret_bound.constant and "sharper" not in str(verdict)
+    assert printed in verdict.to_latex()
+
+
+def test_a_constant_that_would_take_long_to_sharpen_says_how_to_get_a_sharper_one(monkeypatch):
+    monkeypatch.setattr(effort, "_allowed", ContextVar("allowed", default=1000))
     verdict = cg.check(S.softmax(7), losses.abstain(7, "1/20"))
     assert "<= 1.41422 *" in str(verdict) and "sharper" in str(verdict)
     assert verdict.regret_bound.constant < 0.6 and "sharper" not in str(verdict)

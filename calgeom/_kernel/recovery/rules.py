@@ -18,8 +18,8 @@ from calgeom._kernel.recovery.estimates import Functions, Signs, denominators, e
 from calgeom._kernel.recovery.lines import require_line, require_rising_line
 from calgeom._kernel.recovery.shares import require_rising_share, require_share
 from calgeom._kernel.recovery.variances import estimated_means, recorded_signs
-from calgeom._kernel.regret.bound import require_bound_on_pairs, require_bound_on_scores
-from calgeom._kernel.regret.pairs import Means, pairs_of_pieces
+from calgeom._kernel.regret.bound import require_bound_on_pieces, require_bound_on_scores
+from calgeom._kernel.regret.pairs import Means
 
 NOT_WRONG = "the link is not shown to end at a wrong prediction"
 
@@ -103,8 +103,7 @@ def prove_by_recovery(claim: Claim, proof: Json) -> None:
         dense = [tuple(form.get(y, Fraction(0)) for y in range(claim.n)) for form in forms]
         require_contained(claim, origin, dense, t, areas)
     if claim.regret_bound is not None:  # (4)
-        means = recovery.means(claim)
-        require_bound_on_pairs(claim, means, pairs_of_pieces(claim, means, pieces))
+        require_bound_on_pieces(claim, recovery.means(claim), pieces)
 
 
 def pieces_in_estimates(

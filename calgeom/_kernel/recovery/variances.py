@@ -149,7 +149,8 @@ def tabulated(f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fracti
         poll()
         for i in range(bisect_left(marks, low), bisect_left(marks, high)):
             variances[i] = max(variances[i], cell.variance)
-    return Tabulated(marks, variances)
+    starts = [i for i, variance in enumerate(variances) if i == 0 or variance != variances[i - 1]]
+    return Tabulated([*(marks[i] for i in starts), marks[-1]], [variances[i] for i in starts])
 
 
 def line_divergence(f: Term, g: Term, entry: Json) -> Divergence:

@@ -6,9 +6,10 @@ from fractions import Fraction
 from calgeom._kernel.affine import Affine
 from calgeom._kernel.claim import Claim
 from calgeom._kernel.errors import require
-from calgeom._kernel.regret.cauchy_schwarz import above_least, squared_ceiling, squared_constant
-from calgeom._kernel.regret.pairs import NO_BOUND, Means, Pair, pairs_of_scores
-from calgeom._kernel.regret.tilts import Region, require_above_parabola
+from calgeom._kernel.regret import cauchy_schwarz, pinsker
+from calgeom._kernel.regret.pairs import NO_BOUND, Means, Pair, Piece, above_least, pairs_of_pieces, pairs_of_scores
+from calgeom._kernel.regret.symmetry import Outline, read_relabelling, representatives
+from calgeom._kernel.regret.tilts import Region, needed_square, region_of
 
 
 def stated_square(claim: Claim) -> Fraction:
@@ -19,22 +20,36 @@ def stated_square(claim: Claim) -> Fraction:
     return bound.constant**2
 
 
-def require_bound_on_pairs(claim: Claim, means: Means, pairs: Iterable[Pair]) -> None:
-    """The target regret is the gap of some pair. Each pair has lines in the proof, or else Cauchy–Schwarz will do."""
+def short_square(means: Means, pair: Pair) -> Fraction:
+    """The smaller of the two c² that need no lines."""
+    slopes = pair.slopes
+    square = cauchy_schwarz.squared_constant(means, slopes)
+    return min(square, pinsker.squared_constant(means, slopes)) if pair.is_homogeneous else square
+
+
+def require_bound_on_pairs(claim: Claim, means: Means, outlines: Sequence[Outline], pairs: Iterable[Pair]) -> None:
+    """The target regret is the gap of some pair. Up to symmetry, each pair has lines, or else a short proof will do."""
     square = stated_square(claim)
     sharpened = claim.bound_proof.get("pairs", {})
+    relabellings = [read_relabelling(claim, means, outlines, each) for each in claim.bound_proof.get("symmetries", [])]
     regions: dict[int, Region] = {}
-    for pair in pairs:
+    for pair in representatives(pairs, relabellings):
         if pair.name in sharpened:
             if pair.piece not in regions:
-                regions[pair.piece] = Region(means, pair)
-            require_above_parabola(claim, means, pair, regions[pair.piece], sharpened[pair.name], square)
-        elif squared_constant(means, pair.slopes) > square:
+                regions[pair.piece] = region_of(means, pair)
+            require(needed_square(claim, means, pair, regions[pair.piece], sharpened[pair.name]) <= square, NO_BOUND)
+        elif short_square(means, pair) > square:
             require(not pair.can_lose(claim), NO_BOUND)
+
+
+def require_bound_on_pieces(claim: Claim, means: Means, pieces: Sequence[Piece]) -> None:
+    outlines = [(t, rows) for t, rows, _ in pieces]
+    require_bound_on_pairs(claim, means, outlines, pairs_of_pieces(claim, means, pieces))
 
 
 def require_bound_on_scores(claim: Claim, means: Means, columns: Sequence[int], scores: Sequence[Affine]) -> None:
     """The link takes the largest score, and the limits of the scores are the negated risks of all the columns."""
     scores = above_least(scores)
-    if squared_ceiling(means, scores) > stated_square(claim):
-        require_bound_on_pairs(claim, means, pairs_of_scores(claim, columns, scores))
+    if all(method.squared_ceiling(means, scores) > stated_square(claim) for method in (cauchy_schwarz, pinsker)):
+        outlines = [(t, [score]) for t, score in zip(columns, scores, strict=True)]
+        require_bound_on_pairs(claim, means, outlines, pairs_of_scores(claim, columns, scores))

@@ -8,14 +8,14 @@ regret. That sum is linear in p, so it is largest at a label.
 from collections.abc import Sequence
 from fractions import Fraction
 
-from calgeom._kernel.affine import Affine, linear, minus
+from calgeom._kernel.affine import Affine
 from calgeom._kernel.polling import poll
 from calgeom._kernel.regret.pairs import Means, Softmax
 
 
 def squared_constant(means: Means, slopes: Affine) -> Fraction:
     terms = line_terms(means, slopes) + [softmax_term(means, own, spread(slopes, own)) for own in means.softmaxes]
-    return 2 * max(means.weighted(terms).values(), default=Fraction(0))
+    return 2 * means.heaviest(terms)
 
 
 def line_terms(means: Means, slopes: Affine) -> list[tuple[int, Fraction]]:
@@ -34,16 +34,6 @@ def spread(slopes: Affine, softmax: Softmax) -> Fraction:
     return max(own) - min(own)
 
 
-def above_least(scores: Sequence[Affine]) -> list[Affine]:
-    """The scores less one common function, so that the least coefficient of each estimate is 0."""
-    least = {}
-    for j in {j for score in scores for j in linear(score)}:
-        poll()
-        least[j] = min(score.get(j, 0) for score in scores)
-    common = {j: Fraction(c) for j, c in least.items() if c}
-    return [minus(score, common) for score in scores]
-
-
 def squared_ceiling(means: Means, scores: Sequence[Affine]) -> Fraction:
     """At least the squared constant for the difference of any two scores, whose coefficients are nonnegative.
 
@@ -52,6 +42,6 @@ def squared_ceiling(means: Means, scores: Sequence[Affine]) -> Fraction:
     of_lines = Fraction(0)
     for score in scores:
         poll()
-        of_lines = max([of_lines, *means.weighted(line_terms(means, score)).values()])
+        of_lines = max(of_lines, means.heaviest(line_terms(means, score)))
     terms = [softmax_term(means, own, 2 * max(spread(score, own) for score in scores)) for own in means.softmaxes]
-    return 2 * (2 * of_lines + max(means.weighted(terms).values(), default=Fraction(0)))
+    return 2 * (2 * of_lines + means.heaviest(terms))

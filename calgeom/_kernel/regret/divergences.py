@@ -12,17 +12,18 @@ is v, at the mean to which the tilt moves q.
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from itertools import pairwise
 from math import ceil, floor, inf
 from typing import Any, Protocol
 
-from calgeom._kernel.calculus.ranges import point
 from calgeom._kernel.polling import poll
 
 Span = tuple[Any, Any]  # the ends of an interval, each rational or infinite
 UNIT_SPAN = (Fraction(0), Fraction(1))
 GRID = 2**80
+UP = Context(24, ROUND_CEILING, Emin=-9999, Emax=9999, traps=[])
 
 
 class Divergence(Hashable, Protocol):
@@ -34,6 +35,10 @@ class Divergence(Hashable, Protocol):
     def largest(self) -> Fraction:
         """An upper bound on v."""
 
+    @property
+    def steepest(self) -> Any:
+        """An a with v(τ) <= a·τ, where q is never negative. It is infinite if none is known."""
+
     def cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
         """An upper bound on K_q(tilt) + slope·q over the span. It may be infinite."""
 
@@ -42,8 +47,16 @@ class Divergence(Hashable, Protocol):
 
 
 def exp_above(x: Fraction) -> Fraction:
-    """Raises `OverflowError` if it is too large to write."""
-    return Fraction(point(x).exp().high)
+    """Raises `OverflowError` if it is too large to write. Decimal's exp and ln are correctly rounded."""
+    if not x:
+        return Fraction(1)
+    return Fraction(UP.next_plus(UP.exp(UP.divide(x.numerator, x.denominator))))
+
+
+def log_above(x: Fraction) -> Fraction:
+    if x == 1:
+        return Fraction(0)
+    return Fraction(UP.next_plus(UP.ln(UP.divide(x.numerator, x.denominator))))
 
 
 def linear_maximum(slope: Fraction, span: Span) -> Any:
@@ -54,9 +67,9 @@ def linear_maximum(slope: Fraction, span: Span) -> Any:
     return inf if end in (-inf, inf) else slope * end
 
 
-def concave_candidates(stationary: Fraction | None, span: Span) -> list[Fraction]:
-    """A smooth function with at most this stationary point is largest at one of these."""
-    return [*span, stationary] if stationary is not None and span[0] < stationary < span[1] else [*span]
+def nearest(q: Fraction, span: Span) -> Fraction:
+    found: Fraction = min(max(q, span[0]), span[1])
+    return found
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,7 @@ class Quadratic:
 
     largest: Fraction
     span: Span = (-inf, inf)
+    steepest = inf
 
     def cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
         return self.largest * tilt**2 / 2 + linear_maximum(slope, span)
@@ -78,6 +92,7 @@ class Poisson:
 
     largest: Fraction = Fraction(1)
     span: Span = UNIT_SPAN
+    steepest = Fraction(1)
 
     def cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
         return linear_maximum(exp_above(tilt) - 1 - tilt + slope, span)
@@ -98,18 +113,27 @@ class Bernoulli:
     def largest(self) -> Fraction:
         return self.a / 4
 
+    @property
+    def steepest(self) -> Fraction:
+        return self.a
+
     def cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
+        """The function is concave in q, and its derivative has the sign of growth + rest·(1 + q·growth)."""
         growth = exp_above(self.a * tilt) - 1
         rest = self.a * (slope - tilt)
-        stationary = -1 / rest - 1 / growth if rest and growth else None
-        return max(point(1 + q * growth).log().high + rest * q for q in concave_candidates(stationary, span)) / self.a
+        q = span[1] if growth + rest > 0 else span[0]
+        if growth * rest < 0:  # the derivative has a zero
+            q = nearest(-1 / rest - 1 / growth, span)
+        return (log_above(1 + q * growth) + rest * q) / self.a
 
     def local_cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
         """A tilt μ raises v by a factor of at most exp(a·|μ|)."""
+        if not tilt:
+            return linear_maximum(slope, span)
         size = self.a * abs(tilt)
         factor = (exp_above(size) - 1 - size) / self.a
-        stationary = (1 + slope / factor) / 2 if factor else None
-        return max(factor * q * (1 - q) + slope * q for q in concave_candidates(stationary, span))
+        q = nearest((1 + slope / factor) / 2, span)
+        return (factor * (1 - q) + slope) * q
 
 
 class Tabulated:
@@ -119,6 +143,8 @@ class Tabulated:
     quadratic, is linear beyond the table, and K_q(μ) = G(θ + μ) - G(θ) - μq. For speed these are kept as integers: v is
     divided by its largest value, θ and q are multiplied by GRID, and G by 2·GRID².
     """
+
+    steepest = inf
 
     def __init__(self, marks: Sequence[int], variances: Sequence[Fraction]) -> None:
         self.marks = marks
@@ -152,15 +178,23 @@ class Tabulated:
         return Fraction(largest + rounding, 2 * GRID**2) / self.largest
 
     def local_cumulant(self, tilt: Fraction, slope: Fraction, span: Span) -> Any:
-        """K_q(θ·tilt)/θ² is at most tilt²/2 times the largest v that the tilt passes."""
+        """K_q(θ·tilt)/θ² is at most tilt²/2 times the largest v that the tilt passes.
+
+        So take each cell's v, with the best of the q from which the tilt meets that cell.
+        """
+        poll()
         size = ceil(abs(tilt) * self.largest * GRID)
+        square = size * size
         factor = round(slope * self.largest * GRID)
-        heights = [self.cells[i][0] * size**2 // self.cells[i][1] for i in range(-1, len(self.marks))]
-        points = self._breakpoints(size if tilt > 0 else -size, span)
+        low = floor(self._parameter(span[0]))
+        high = ceil(self._parameter(span[1]))
+        before, after = (size, 0) if tilt > 0 else (0, size)
         values = []
-        for (start, own, tilted), (end, _, _) in pairwise(points):
-            passed = max(heights[1 + min(own, tilted) : 2 + max(own, tilted)])
-            values.append(passed + 2 * factor * self._at(end if factor > 0 else start, own)[0])
+        for i, (start, end) in enumerate(pairwise(self.parameters)):
+            if start - before <= high and end + after >= low:
+                theta = min(end + after, high) if factor > 0 else max(start - before, low)
+                rise, width = self.cells[i]
+                values.append(rise * square // width + 2 * factor * self._estimate(theta))
         rounding = 2 * (2 + abs(factor) + max(-self.marks[0], self.marks[-1]))
         return Fraction(max(values) + rounding, 2 * GRID**2) / self.largest
 
@@ -177,6 +211,12 @@ class Tabulated:
         i = min(bisect_right(self.marks, q * GRID), len(self.marks) - 1) - 1
         rise, width = self.cells[i]
         return self.parameters[i] + (q * GRID - self.marks[i]) * width / rise
+
+    def _estimate(self, theta: int) -> int:
+        """q at a θ within the table, rounded down."""
+        i = bisect_right(self.parameters, theta) - 1
+        rise, width = self.cells[i]
+        return self.marks[i] + rise * (theta - self.parameters[i]) // width
 
     def _at(self, theta: int, cell: int) -> tuple[int, int]:
         """q and G at a θ in this cell, each rounded down by less than 1."""

@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from math import inf
+from operator import gt
 from typing import NamedTuple
 
-from calgeom._kernel.affine import CONSTANT, Affine, combine, difference, linear, minus
+from calgeom._kernel.affine import CONSTANT, Affine, combine, difference, linear, minus, times
 from calgeom._kernel.claim import Target
 from calgeom._kernel.containment import regret_weights
 from calgeom._kernel.errors import present
@@ -19,6 +21,9 @@ from calgeom._kernel.polling import poll
 from calgeom._kernel.regret.divergences import Divergence
 
 NO_BOUND = "the regret bound is not shown to hold"
+
+Piece = tuple[int, list[Affine], list[Json]]
+"""A column, rows in the estimates, and for each area a proof that the column is optimal where their limits hold."""
 
 
 class Mean(NamedTuple):
@@ -40,6 +45,14 @@ class Softmax(NamedTuple):
     factor: Fraction
 
 
+class Rescaled(NamedTuple):
+    """A mean that costs at least `scale` times a Poisson divergence, once it is divided by `unit`."""
+
+    unit: Fraction
+    code: Affine
+    scale: Fraction
+
+
 @dataclass(frozen=True)
 class Means:
     of: Mapping[int, Mean]
@@ -53,6 +66,16 @@ class Means:
         """For each mean outside the softmaxes, the largest value of its variance function, over its scale."""
         grouped = {j for softmax in self.softmaxes for j in softmax.entries}
         return {j: self.divergence(j).largest / mean.scale for j, mean in self.of.items() if j not in grouped}
+
+    @cached_property
+    def rescaled(self) -> dict[int, Rescaled]:
+        """The means whose variance function is at most a multiple of τ. Each unit is the largest entry of the code."""
+        found = {}
+        for j, mean in self.of.items():
+            if mean.code and mean.divergence is not None and mean.divergence.steepest < inf:
+                unit = max(mean.code.values())
+                found[j] = Rescaled(unit, times(1 / unit, mean.code), mean.scale * unit / mean.divergence.steepest)
+        return found
 
     @cached_property
     def _weight_classes(self) -> tuple[dict[int, int], list[Affine]]:
@@ -70,6 +93,17 @@ class Means:
         totals = combine((1, {classes[j]: amount}) for j, amount in amounts)
         return combine((total, distinct[i]) for i, total in totals.items())
 
+    @cached_property
+    def _largest_shared_weight(self) -> Fraction | None:
+        _, distinct = self._weight_classes
+        return max(distinct[0].values(), default=None) if len(distinct) == 1 else None
+
+    def heaviest(self, amounts: Sequence[tuple[int, Fraction]]) -> Fraction:
+        """The largest Σ amount·W_j under any p, for amounts that are not negative."""
+        if self._largest_shared_weight is not None:
+            return self._largest_shared_weight * sum(amount for _, amount in amounts)
+        return max(self.weighted(amounts).values(), default=Fraction(0))
+
     def limit(self, row: Affine) -> Affine:
         """W·row(η) as a function of p, for a row whose estimates have the one weight W."""
         codes = [(c, self.of[j].code) for j, c in linear(row).items()]
@@ -82,12 +116,15 @@ class Differences(Sequence[Affine]):
     def __init__(self, own: Affine, scores: Sequence[Affine]) -> None:
         self.own = own
         self.scores = scores
+        self._last: dict[int, Affine] = {}  # a pair reads its row several times
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, i: int) -> Affine:  # type: ignore[override]
-        return minus(self.own, self.scores[i])
+        if i not in self._last:
+            self._last = {i: minus(self.own, self.scores[i])}
+        return self._last[i]
 
 
 class Pair(NamedTuple):
@@ -112,12 +149,26 @@ class Pair(NamedTuple):
     def slopes(self) -> Affine:
         return linear(combine((w, self.rows[i]) for i, w in self.multipliers.items()))
 
+    @property
+    def is_homogeneous(self) -> bool:
+        return all(CONSTANT not in self.rows[i] for i in self.multipliers)
+
     def gap(self, target: Target) -> Affine:
         return difference(target.columns[self.column], target.columns[self.rival])
 
     def can_lose(self, target: Target) -> bool:
         """Whether the rival is better under some label."""
-        return any(gap > 0 for gap in self.gap(target).values())
+        return any(map(gt, target.columns[self.column], target.columns[self.rival]))
+
+
+def above_least(scores: Sequence[Affine]) -> list[Affine]:
+    """The scores less one common function, so that the least coefficient of each estimate is 0."""
+    least = {}
+    for j in {j for score in scores for j in linear(score)}:
+        poll()
+        least[j] = min(score.get(j, 0) for score in scores)
+    common = {j: Fraction(c) for j, c in least.items() if c}
+    return [minus(score, common) for score in scores]
 
 
 def pairs_of_scores(target: Target, columns: Sequence[int], scores: Sequence[Affine]) -> Iterator[Pair]:
@@ -130,10 +181,7 @@ def pairs_of_scores(target: Target, columns: Sequence[int], scores: Sequence[Aff
                 yield Pair(piece, t, s, area, rows, {i: Fraction(1)})
 
 
-def pairs_of_pieces(
-    target: Target, means: Means, pieces: Sequence[tuple[int, list[Affine], list[Json]]]
-) -> Iterator[Pair]:
-    """Each piece has a column, rows, and a containment that shows the column to be optimal where their limits hold."""
+def pairs_of_pieces(target: Target, means: Means, pieces: Sequence[Piece]) -> Iterator[Pair]:
     for piece, (t, rows, areas) in enumerate(pieces):
         poll()
         limits = [means.limit(row) if linear(row) else constant_limit(row, target.n) for row in rows]

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from calgeom._kernel.affine import CONSTANT, Affine, affine, combine, linear, minus, times
 from calgeom._kernel.claim import Target
@@ -15,24 +15,34 @@ from calgeom._kernel.regret.divergences import Divergence, Span
 from calgeom._kernel.regret.pairs import NO_BOUND, Means, Pair
 
 
-class Region:
+class Region(NamedTuple):
     """What is known of the estimates where the link makes a pair's prediction."""
 
-    def __init__(self, means: Means, pair: Pair) -> None:
-        self.rows = list(pair.rows)
-        for softmax in means.softmaxes:
-            excess = dict.fromkeys(softmax.entries, Fraction(1)) | {CONSTANT: Fraction(-1)}
-            self.rows += [excess, times(-1, excess)]
-        self.spans: dict[int, Span] = {j: means.divergence(j).span for j in means.of}
-        for row in self.rows:
-            if len(linear(row)) == 1:
-                j = max(row)
-                low, high = self.spans[j]
-                threshold = min(max(-row.get(CONSTANT, 0) / row[j], low), high)
-                self.spans[j] = (threshold, high) if row[j] > 0 else (low, threshold)
+    rows: list[Affine]
+    spans: dict[int, Span]
+
+    def halves(self, j: int, level: Fraction) -> tuple["Region", "Region"]:
+        """Where q_j is at most the level, and where it is at least that."""
+        low, high = self.spans[j]
+        level = min(max(level, low), high)
+        return Region(self.rows, self.spans | {j: (low, level)}), Region(self.rows, self.spans | {j: (level, high)})
 
 
-@lru_cache(maxsize=2**14)  # symmetric pairs repeat their tilts
+def region_of(means: Means, pair: Pair) -> Region:
+    rows = list(pair.rows)
+    for softmax in means.softmaxes:
+        excess = dict.fromkeys(softmax.entries, Fraction(1)) | {CONSTANT: Fraction(-1)}
+        rows += [excess, times(-1, excess)]
+    region = Region(rows, {j: means.divergence(j).span for j in means.of})
+    for row in rows:
+        if len(linear(row)) == 1:
+            j = max(row)
+            below, above = region.halves(j, -row.get(CONSTANT, Fraction(0)) / row[j])
+            region = above if row[j] > 0 else below
+    return region
+
+
+@lru_cache(maxsize=2**14)  # a proof is checked when it is found, and again as a whole
 def largest_cumulant(divergence: Divergence, tilt: Fraction, price: Fraction, span: Span, is_local: bool) -> Any:
     return divergence.local_cumulant(tilt, price, span) if is_local else divergence.cumulant(tilt, price, span)
 
@@ -60,7 +70,8 @@ def line_offset(target: Target, means: Means, pair: Pair, region: Region, line: 
         row = region.rows[index(i, len(region.rows))]
         charges.append((max(row), number(multiplier) * row.get(CONSTANT, 0)))
 
-    for j, mean in means.of.items():  # (2)
+    for j in {*tilts, *first, *linear(prices)}:  # (2): the other means cost at least 0
+        mean = means.of[j]
         tilt = tilts.get(j, Fraction(0)) / mean.scale
         price = tilt + prices.get(j, 0) / mean.scale
         used = {tilt, first.get(j, 0) / mean.scale} if is_local else {tilt}
@@ -91,19 +102,39 @@ def on_area(target: Target, pair: Pair, entry: Json) -> Affine:
     return weighted(entry.get("area", {}), (weak + strict).__getitem__, len(weak + strict))
 
 
-def require_above_parabola(
-    target: Target, means: Means, pair: Pair, region: Region, lines: list[Json], square: Fraction
-) -> None:
-    """ε² <= square·regret, if (1) each line is above the parabola where the one before it ends, and at its own end,
-    and (2) the last one ends at the largest ε. The first line is local.
+def needed_square(target: Target, means: Means, pair: Pair, region: Region, lines: list[Json]) -> Any:
+    """A c² with ε² <= c²·regret for every gap ε, which is infinite if the lines show none."""
+    square, end = square_up_to(target, means, pair, region, lines)
+    return square if all(gap <= end for gap in pair.gap(target).values()) else inf
 
-    For a line that is above the parabola at two points is above it between them. And if the first ends at h, then
-    θ = ε/h shows that regret >= (ε/h)²·(slope·h - offset) for ε <= h.
+
+def square_up_to(target: Target, means: Means, pair: Pair, region: Region, lines: list[Json]) -> tuple[Any, Fraction]:
+    """A c² and an h, with ε² <= c²·regret for ε <= h. Each line serves from the end of the one before it to its own.
+
+    (1) A line that is above the parabola at two points is above it between them.
+    (2) The first line is local, unless it says otherwise. If it ends at h, then θ = ε/h shows that
+        regret >= (ε/h)²·(slope·h - offset) for ε <= h.
+    (3) In its place there may be a `split` of the region by one estimate, with lines for each half.
     """
-    ends: list[Fraction] = []
-    for line in lines:
-        offset = line_offset(target, means, pair, region, line, is_local=not ends)
-        ends = [*ends[-1:], number(line["end"])]
-        for level in ends:
-            require(level**2 <= square * (number(line["slope"]) * level - offset), NO_BOUND)  # (1)
-    require(all(gap <= ends[-1] for gap in pair.gap(target).values()), NO_BOUND)  # (2)
+    square = start = Fraction(0)
+    for i, line in enumerate(lines):
+        if i == 0 and "split" in line:  # (3)
+            halves = region.halves(index(line["split"], 1 + max(means.of)), number(line["at"]))
+            parts = [square_up_to(target, means, pair, *each) for each in zip(halves, line["parts"], strict=True)]
+            square = max(own for own, _ in parts)
+            start = min(end for _, end in parts)
+            continue
+        is_local = i == 0 and line.get("local") is not False  # (2)
+        offset = line_offset(target, means, pair, region, line, is_local)
+        end = number(line["end"])
+        for level in [end] if is_local else [start, end]:  # (1)
+            square = max(square, square_at(level, number(line["slope"]) * level - offset))
+        start = end
+    return square, start
+
+
+def square_at(level: Fraction, regret: Fraction) -> Any:
+    """The least c² with level² <= c²·regret."""
+    if regret > 0:
+        return level**2 / regret
+    return Fraction(0) if level == regret == 0 else inf

@@ -1,9 +1,9 @@
-"""The kernel's divergences in floats, on a grid of estimates q."""
+"""The kernel's divergences in floats, on a grid of estimates q. A column of tilts gives a table with a row for each."""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from math import isfinite
+from math import inf, isfinite
 
 import numpy as np
 from scipy.special import expit
@@ -18,7 +18,6 @@ class Cumulants:
     """For a quadratic divergence. Its cumulant does not depend on q, so the ends of the span are grid enough."""
 
     def __init__(self, divergence: Divergence, span: Span) -> None:
-        self.divergence = divergence
         self.largest = float(divergence.largest)
         ends = [float(end) for end in span]
         self.estimates = np.unique(np.clip([*self._grid(), *filter(isfinite, ends)], ends[0], ends[1]))
@@ -28,83 +27,105 @@ class Cumulants:
     def _grid(self) -> Floats:
         return np.array([0.0, 1.0])
 
-    def limited(self, tilt: float) -> float:
-        return tilt
+    @property
+    def tilt_limits(self) -> tuple[float, float]:
+        return -inf, inf
 
-    def tilted(self, tilt: float) -> tuple[Floats, Floats]:
-        """For each q: the mean to which the tilt moves it, and K_q(tilt)."""
-        return self.estimates + self.largest * tilt, self.local(tilt)
+    def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
+        """The mean to which each tilt moves each q, and K_q(tilt). The first is q plus the derivative of the second."""
+        return self.estimates + self.largest * tilts, self.largest * tilts**2 / 2 + 0 * self.estimates
 
-    def local(self, tilt: float) -> Floats:
-        """For each q, the kernel's bound on K_q(θ·tilt)/θ²."""
-        return np.full(len(self.estimates), self.largest * tilt**2 / 2)
+    def local(self, tilts: Floats) -> tuple[Floats, Floats]:
+        """The same, for the kernel's bound on K_q(θ·tilt)/θ²."""
+        return self.tilted(tilts)
 
 
 class _PoissonCumulants(Cumulants):
-    def limited(self, tilt: float) -> float:
-        return min(tilt, _LARGEST_TILT)
+    @property
+    def tilt_limits(self) -> tuple[float, float]:
+        return -inf, _LARGEST_TILT
 
-    def tilted(self, tilt: float) -> tuple[Floats, Floats]:
-        return self.estimates * np.exp(tilt), self.estimates * (np.expm1(tilt) - tilt)
+    def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
+        return self.estimates * np.exp(tilts), self.estimates * (np.expm1(tilts) - tilts)
 
-    def local(self, tilt: float) -> Floats:
-        return self.tilted(self.limited(tilt))[1] if tilt > 0 else self.estimates * tilt**2 / 2
+    def local(self, tilts: Floats) -> tuple[Floats, Floats]:
+        slopes = np.where(tilts > 0, np.expm1(tilts), tilts)
+        return self.estimates * (1 + slopes), self.estimates * np.where(tilts > 0, slopes - tilts, tilts**2 / 2)
 
 
 class _BernoulliCumulants(Cumulants):
     def _grid(self) -> Floats:
-        grid: Floats = expit(np.concatenate([[-np.inf, np.inf], np.linspace(-25, 25, 501)]))
+        grid: Floats = expit(np.concatenate([[-inf, inf], 3 * np.sinh(np.linspace(-2.8, 2.8, 201))]))
         return grid
 
-    def limited(self, tilt: float) -> float:
+    @property
+    def tilt_limits(self) -> tuple[float, float]:
         most = _LARGEST_TILT / (4 * self.largest)
-        return min(max(tilt, -most), most)
+        return -most, most
 
-    def tilted(self, tilt: float) -> tuple[Floats, Floats]:
+    def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
         a = 4 * self.largest
         q = self.estimates
-        normalisers = 1 - q + q * np.exp(a * tilt)
-        return q * np.exp(a * tilt) / normalisers, np.log(normalisers) / a - tilt * q
+        growths = q * np.expm1(a * tilts)
+        return q * np.exp(a * tilts) / (1 + growths), np.log1p(growths) / a - tilts * q
 
-    def local(self, tilt: float) -> Floats:
+    def local(self, tilts: Floats) -> tuple[Floats, Floats]:
         a = 4 * self.largest
-        size = a * abs(self.limited(tilt))
-        bounds: Floats = self.estimates * (1 - self.estimates) * (np.expm1(size) - size) / a
-        return bounds
+        sizes = a * np.abs(tilts)
+        variances = self.estimates * (1 - self.estimates)
+        return self.estimates + variances * np.sign(tilts) * np.expm1(sizes), variances * (np.expm1(sizes) - sizes) / a
+
+
+class _Table:
+    def __init__(self, divergence: Tabulated) -> None:
+        self.means = np.array(divergence.marks, dtype=float) / GRID
+        cells = [divergence.cells[i] for i in range(len(self.means) - 1)]
+        variances = np.maximum([rise / width for rise, width in cells], 1e-12) * float(divergence.largest)
+        widths = np.diff(self.means) / variances
+        self.variances = np.concatenate([[0], variances, [0]])  # by the number of parameters that are passed
+        self.parameters = np.append(0, np.cumsum(widths))
+        self.potentials = np.append(0, np.cumsum(widths * (self.means[1:] + self.means[:-1]) / 2))
+        count = len(self.variances)
+        self.largest_between = np.maximum.accumulate(np.triu(np.broadcast_to(self.variances, (count, count))), axis=1)
+
+    def parameter(self, q: Floats) -> Floats:
+        return np.interp(q, self.means, self.parameters)
+
+    def at(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """q and G."""
+        passed = np.searchsorted(self.parameters, parameters, side="right")
+        i = np.maximum(passed - 1, 0)
+        distances = parameters - self.parameters[i]
+        q = self.means[i] + self.variances[passed] * distances
+        return q, self.potentials[i] + (self.means[i] + q) * distances / 2
+
+    def divergence(self, mean: float, estimate: float) -> float:
+        parameters = self.parameter(np.array([mean, estimate]))
+        return float(np.diff(self.at(parameters)[1] - mean * parameters)[0])
+
+
+table_of = lru_cache(maxsize=4)(_Table)
 
 
 class _TabulatedCumulants(Cumulants):
     def __init__(self, divergence: Tabulated, span: Span) -> None:
-        self._means = np.array(divergence.marks, dtype=float) / GRID
-        cells = [divergence.cells[i] for i in range(len(self._means) - 1)]
-        variances = np.maximum([rise / width for rise, width in cells], 1e-12) * float(divergence.largest)
-        widths = np.diff(self._means) / variances
-        self._variances = np.concatenate([[0], variances, [0]])  # by the number of parameters that are passed
-        self._parameters = np.append(0, np.cumsum(widths))
-        self._potentials = np.append(0, np.cumsum(widths * (self._means[1:] + self._means[:-1]) / 2))
+        self._table = table_of(divergence)
         super().__init__(divergence, span)
-        self._own = np.interp(self.estimates, self._means, self._parameters)
+        self._parameters = self._table.parameter(self.estimates)
+        self._potentials = self._table.at(self._parameters)[1]
 
     def _grid(self) -> Floats:
-        return np.concatenate([self._means, (self._means[1:] + self._means[:-1]) / 2])
+        return self._table.means
 
-    def _at(self, parameters: Floats) -> tuple[Floats, Floats]:
-        passed = np.searchsorted(self._parameters, parameters, side="right")
-        i = np.maximum(passed - 1, 0)
-        distances = parameters - self._parameters[i]
-        q = self._means[i] + self._variances[passed] * distances
-        return q, self._potentials[i] + (self._means[i] + q) * distances / 2
+    def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
+        moved, potentials = self._table.at(self._parameters + tilts)
+        return moved, potentials - self._potentials - tilts * self.estimates
 
-    def tilted(self, tilt: float) -> tuple[Floats, Floats]:
-        moved, potentials = self._at(self._own + tilt)
-        return moved, potentials - self._at(self._own)[1] - tilt * self.estimates
-
-    def local(self, tilt: float) -> Floats:
-        first = np.searchsorted(self._parameters, self._own + min(tilt, 0), side="left")
-        last = np.searchsorted(self._parameters, self._own + max(tilt, 0), side="right")
-        windows = np.column_stack([first, last + 1]).ravel()
-        bounds: Floats = np.maximum.reduceat(np.append(self._variances, 0), windows)[::2] * tilt**2 / 2
-        return bounds
+    def local(self, tilts: Floats) -> tuple[Floats, Floats]:
+        first = np.searchsorted(self._table.parameters, self._parameters + np.minimum(tilts, 0), side="left")
+        last = np.searchsorted(self._table.parameters, self._parameters + np.maximum(tilts, 0), side="right")
+        variances = self._table.largest_between[first, last]
+        return self.estimates + variances * tilts, variances * tilts**2 / 2
 
 
 _KINDS: dict[type, type[Cumulants]] = {
@@ -115,6 +136,6 @@ _KINDS: dict[type, type[Cumulants]] = {
 }
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def cumulants(divergence: Divergence, span: Span) -> Cumulants:
     return _KINDS[type(divergence)](divergence, span)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from calgeom._expression.floating import Floats
 from calgeom._kernel.errors import Invalid
 from calgeom._kernel.polling import polling
 from calgeom._model.bound import RegretBound
 from calgeom._model.certificate import Json
 from calgeom._model.link import Link
 from calgeom._model.question import Question
+from calgeom._model.regret_ratio import Worst
 from calgeom._provers.bounds.one_score import inverse_transform
 from calgeom._provers.bounds.rounding import NoBound, decimal_above, root_above, shown_above
 from calgeom._support.budget import poll
@@ -25,8 +25,8 @@ class Constant:
 
     square: Fraction
     proof: Json = field(default_factory=dict)
-    near_worst: Sequence[tuple[Floats, int]] = ()
-    """Distributions and predictions at which it seems to be nearly tight."""
+    near_worst: Sequence[Worst] = ()
+    is_cut_short: bool = False
 
     @property
     def shown(self) -> Fraction:
@@ -53,7 +53,10 @@ def regret_bound(question: Question, link: Link, find_constant: Callable[[], Con
     try:
         with polling(poll):
             found = find_constant()
-        return RegretBound(shown_above(found.shown), Fraction(1, 2), transform, linked, found.json(), found.near_worst)
+        constant = shown_above(found.shown)
+        return RegretBound(
+            constant, Fraction(1, 2), transform, linked, found.json(), found.near_worst, found.is_cut_short
+        )
     except (NoBound, Invalid) as error:
         reason = str(error)
     except OverflowError:

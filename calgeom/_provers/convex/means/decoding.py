@@ -16,7 +16,8 @@ from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.rules import LinearRule
-from calgeom._provers.bounds.constant import Scores, sharp_constant, sharpest
+from calgeom._provers.bounds.constant import sharp_constant, sharpest
+from calgeom._provers.bounds.links import Scores
 from calgeom._provers.bounds.regret import Constant, regret_bound
 from calgeom._provers.bounds.rounding import NoBound
 from calgeom._provers.common.confinement import confined, containment_json, misleading_point

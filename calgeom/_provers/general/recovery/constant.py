@@ -12,7 +12,8 @@ from calgeom._kernel.recovery.variances import estimated_means
 from calgeom._kernel.regret.pairs import Means
 from calgeom._model.certificate import Json
 from calgeom._model.question import Question
-from calgeom._provers.bounds.constant import Following, sharp_constant, sharpest
+from calgeom._provers.bounds.constant import sharp_constant, sharpest
+from calgeom._provers.bounds.links import Following
 from calgeom._provers.bounds.regret import Constant
 from calgeom._provers.bounds.rounding import NoBound
 from calgeom._provers.general.recovery.analysis import Analysis, has_plain_variance

@@ -18,13 +18,13 @@ from calgeom._exact.linalg import coefficients
 from calgeom._exact.numbers import ONE, ZERO, over_common_denominator
 from calgeom._expression.floating import Floats
 from calgeom._model.certificate import Json
-from calgeom._model.curved_rules import largest_rule
+from calgeom._model.curved_rules import CountRule, largest_rule
 from calgeom._model.formula import Notation
 from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.rules import LinearRule
-from calgeom._provers.bounds.constant import Following, Scores
+from calgeom._provers.bounds.links import Following, Scores
 from calgeom._provers.common.confinement import confined, containment_json
 from calgeom._provers.common.containment import Containment
 from calgeom._provers.common.symbolic import symbolic
@@ -59,7 +59,7 @@ class Decoder(NamedTuple):
             place = {j: i for i, j in enumerate(estimates)}
             table = np.zeros((len(self.costs), len(estimates)))
             for function, column in zip(self.functions, (self.costs - self.costs[0]).T, strict=True):
-                for j, c in function.terms.items():
+                for j, c in symbolic(function).items():
                     table[:, place[j]] = -column.astype(float) * float(c / self.denominator)
             return table
 
@@ -102,8 +102,8 @@ def _by_comparing_scores(
     seconds = seconds_left() / 2  # the rest is kept for the known link
     with suppress(UndecidedError), budget(seconds if seconds < math.inf else None):
         for link in plain_links(question, analysis, with_thresholds):
-            is_shorter = known is None or len(rule_of(link).text()) < len(rule_of(known).text())
-            if is_shorter and (outcome := decide_link(question, analysis, link)) is not None:
+            is_plainer = known is None or isinstance(rule_of(link), CountRule) or len(str(link)) <= len(str(known))
+            if is_plainer and (outcome := decide_link(question, analysis, link)) is not None:
                 return _by_rank(outcome)
     return None
 

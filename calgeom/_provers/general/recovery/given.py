@@ -23,7 +23,7 @@ from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.rules import LargestRule, LinearRule, NoRegions, RegionRule, Rule
 from calgeom._model.surrogate import definition
-from calgeom._provers.bounds.constant import Following, Pieces, Scores
+from calgeom._provers.bounds.links import Following, Pieces, Scores
 from calgeom._provers.bounds.multipliers import containment_for_bound
 from calgeom._provers.bounds.regret import regret_bound, stated
 from calgeom._provers.common.confinement import confined, confining_cuts, misleading_point

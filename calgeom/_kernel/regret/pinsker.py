@@ -1,0 +1,45 @@
+"""A constant for a pair whose rows have no constant term, from Pinsker's inequality on the means that they use.
+
+Write m_j = W_j·η_j and n_j = W_j·q_j. The rows give b·n >= 0, and the gap is at most -b·m. If v(τ) <= a·τ, then mean j
+costs at least scale_j/a times P(m_j, n_j) = m_j·ln(m_j/n_j) - m_j + n_j. Now P is homogeneous, so each mean may be
+measured in a unit of its own, which undoes a weight on its label. In those units, let M = Σ m_j over the means that b
+uses. Their P sum to at least M times the relative entropy of m and n, once both are normalised. By Pinsker's
+inequality that is at least 2·(b·m)² / (M·R²), where R is the range of b.
+"""
+
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+from math import inf
+from typing import Any
+
+from calgeom._kernel.affine import CONSTANT, Affine, combine, linear
+from calgeom._kernel.polling import poll
+from calgeom._kernel.regret.pairs import Means
+
+
+def factor(means: Means, used: Collection[int]) -> Any:
+    """The squared constant for R = 1. It is infinite if the argument does not apply to one of these means."""
+    if any(j not in means.rescaled for j in used):
+        return inf
+    own = [means.rescaled[j] for j in used]
+    mass = combine((1, each.code) for each in own)  # M, as a function of p
+    return max(mass.values()) / min(each.scale for each in own) / 2 if own else Fraction(0)
+
+
+def squared_constant(means: Means, slopes: Affine) -> Any:
+    if (of_unit_range := factor(means, slopes)) == inf:
+        return inf
+    entries = [Fraction(0), *(b * means.rescaled[j].unit for j, b in slopes.items())]
+    return of_unit_range * (max(entries) - min(entries)) ** 2
+
+
+def squared_ceiling(means: Means, scores: Sequence[Affine]) -> Any:
+    """At least the squared constant for the difference of any two scores, whose coefficients are nonnegative."""
+    of_unit_range = factor(means, {j for score in scores for j in linear(score)})
+    if of_unit_range == inf or len({score.get(CONSTANT) for score in scores}) > 1:
+        return inf
+    largest = Fraction(0)
+    for score in scores:
+        poll()
+        largest = max([largest, *(b * means.rescaled[j].unit for j, b in linear(score).items())])
+    return of_unit_range * (2 * largest) ** 2
