@@ -25,7 +25,8 @@ examples:
   calgeom check-family abstain:c mine.py:defer --dim n+1 --parameter c=0:1
   calgeom check-family zero-one mine.py:poly1 --labels 2 --parameter eps=-5:5 --figure eps.pdf
 
-In FILE.py, NAME is a function fn(y, u, n, **parameters) in NumPy.
+In FILE.py, NAME is a PyTorch loss fn(logits, targets, **parameters), a module or its class, or a function
+fn(y, u, n, **parameters) in NumPy.
 
 exit status: 0 every member is calibrated, 1 some member is not, 2 bad input, 3 undecided"""
 _FOR_EVERY_N = re.compile(r"zero-one|top-k:(?P<k>[0-9]{1,9})|abstain:[^,]+")
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     parameters = _parameters(arguments.parameter)
     dim = _dim(arguments.dim)
     if not scripts.is_script(arguments.surrogate):
-        raise InputError(f"{arguments.surrogate} is not FILE.py:NAME. Write the family as a function fn(y, u, n).")
+        raise InputError(f"{arguments.surrogate} is not FILE.py:NAME. Name a PyTorch loss, or a function fn(y, u, n).")
     if arguments.figure:
         from calgeom.plot._save import read_suffix
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from fractions import Fraction
 from functools import cache
+from math import inf
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.moves import Move
 from calgeom._answers.propositions.writers import family as writer
 from calgeom._cli import main
-from calgeom._kernel.families.family import Family
+from calgeom._kernel.families.family import Cell, Family, Span
 from calgeom._kernel.families.statement import LEAVES
 from calgeom._read.indexed.read import read_formula
 
@@ -224,7 +225,7 @@ SURROGATES = [
 
 @cache
 def setting_of(i, extras):
-    formula, _ = read_formula(with_parameters(SURROGATES[i], "It", ["a"], 3)[0], extras, 1)
+    formula, _ = read_formula(with_parameters(SURROGATES[i], "It", ["a"], 3)[0], extras, Cell(2, inf, (Span(0, 1),)))
     loss = {"nodes": [], "abstain": {"constant": "1/2"}}
     return Setting(
         Family({"labels": [2, None], "parameters": [["a", "0", "1"]], "loss": loss, "link": None, "formula": formula})

@@ -106,3 +106,16 @@ def test_one_very_large_size_is_proved_without_writing_it_out():
 def test_a_time_limit_leaves_the_family_undecided():
     family = cg.check_family(lambda y, u, n: logsumexp(u) - u[y], "zero-one", time_limit=0)
     assert family.calibrated is None and "time limit" in str(family)
+
+
+def validating(y, u, n, a):
+    assert 0 < a <= 1 and n > 1 and 0 <= y < n
+    return logsumexp(u) - u[y] if a != 2 else u[y]
+
+
+def test_a_comparison_is_read_if_it_comes_out_the_same_for_every_member():
+    assert cg.check_family(validating, "zero-one", parameters={"a": (0, 1)}).calibrated is True
+    assert cg.check_family(branching, "zero-one", labels=(2, 4999)).calibrated is True
+    for fn, options in [(validating, {"parameters": {"a": (0, "11/10")}}), (branching, {"labels": (2, 5000)})]:
+        with pytest.raises(cg.InputError, match="may go either way"):
+            cg.check_family(fn, "zero-one", **options)

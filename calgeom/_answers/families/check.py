@@ -33,7 +33,8 @@ def check_family(
     Parameters
     ----------
     fn
-        ``fn(y, u, n, **parameters)`` is the surrogate, in NumPy. It is given only the parameters that it names.
+        The surrogate: ``fn(y, u, n, **parameters)`` in NumPy, or a PyTorch loss ``fn(logits, targets, **parameters)``,
+        module or module class. It is given only the parameters that it names; a PyTorch loss may also name `n`.
     loss
         "zero-one", "top-k:2", or "abstain:c", where c is a number or a parameter. For one n it may also be a `Loss`,
         or a function of the parameters that returns a matrix.

@@ -11,6 +11,7 @@ from typing import Any
 
 from calgeom import links, losses
 from calgeom._answers.families.arguments import read_cell, with_parameters
+from calgeom._answers.families.code import read_code
 from calgeom._exact.numbers import rational, whole_number
 from calgeom._expression.finishing import float_notes
 from calgeom._expression.form import Unreadable
@@ -21,7 +22,7 @@ from calgeom._model.certificate import form_json, link_json
 from calgeom._model.link import Link, rule_of
 from calgeom._model.loss import Loss, as_loss
 from calgeom._model.question import Question, read_question
-from calgeom._model.surrogate import Surrogate, definition
+from calgeom._model.surrogate import definition
 from calgeom._provers.families.members import inside, member_link
 from calgeom._read.indexed.read import confirm, read_formula, read_matrix
 from calgeom._support.errors import InputError
@@ -35,9 +36,11 @@ class Reading:
     def __init__(self, fn: Any, loss: Any, link: Any, labels: Any, dim: Any, parameters: Mapping[str, Any]) -> None:
         self.whole = whole = read_cell(labels, parameters)
         self.names = list(parameters)
-        self.fn, self.used = with_parameters(fn, "The surrogate", self.names, 3)
         self.dim: Callable[[int], Any] = dim if callable(dim) else (lambda n: n if dim is None else dim)
         self.points = [[inside(span, share) for span in whole.spans] for share in SHARES]
+        floats = [tuple(map(float, values)) for values in self.points]
+        self.code = read_code(fn, self.names, whole.first, self._dim(whole.first), floats)
+        self.used = set(self.code.used)
         self.notes: list[Note] = []
         self.why_not_every_n: str | None = None
         """What stopped the code from being read for every n at once."""
@@ -60,8 +63,7 @@ class Reading:
 
     def question(self, n: int, values: Sequence[Fraction]) -> Question:
         """One member, read afresh from the user's code."""
-        floats = [float(x) for x in values]
-        psi = Surrogate.from_callable(partial(_at_values, self.fn, n, floats), n, self._dim(n))
+        psi = self.code.member(n, self._dim(n), tuple(map(float, values)))
         link = self.link or member_link(self.family, psi.dim)
         return read_question(psi, self.given_loss or self._member_loss(n, values), link)
 
@@ -92,7 +94,7 @@ class Reading:
         self.used |= used
         as_loss(function([float(x) for x in self.points[0]]))
         try:
-            return read_matrix(function, len(self.names))
+            return read_matrix(function, self.whole)
         except Unreadable as error:
             raise InputError(f"The loss has {error}. Return nested lists of arithmetic on the parameters.") from None
 
@@ -145,7 +147,8 @@ class Reading:
         if len(sizes) > MOST_SIZES:
             raise InputError(
                 f"The surrogate cannot be read for every n at once: it has {self.why_not_every_n}. Write that step "
-                f"with whole vectors, such as u - u[y] and np.delete(u, y), or give at most {MOST_SIZES} sizes, "
+                f"with whole vectors, such as {self.code.whole_vectors}, "
+                f"or give at most {MOST_SIZES} sizes, "
                 f"as in labels=({whole.first}, {whole.first + 3})."
             )
         return {"surrogates": {str(n): self._one_size(n) for n in sizes}}
@@ -154,33 +157,26 @@ class Reading:
         extras = {self._dim(n) - n for n in [*sizes[:64], *sizes[64::997], sizes[-1]]}
         if extras not in ({0}, {1}) or (extras == {1} and "abstain" not in self.entry["loss"]):
             raise Unreadable("a dim that is neither n nor, with a score for abstaining, n + 1")
-        entry, formula = read_formula(self.fn, extras.pop(), len(self.names))
-        confirm(entry, self.fn, sizes if sizes[0] <= MOST_SIZES else range(3, MOST_SIZES), self.points)
-        self.notes += float_notes(formula.constants)
+        entry, formula = read_formula(self.code.on_symbols, extras.pop(), self.whole)
+        confirm(entry, self.code.on_numbers, sizes if sizes[0] <= MOST_SIZES else range(3, MOST_SIZES), self.points)
+        self.notes += [*float_notes(formula.constants), *self.code.notes]
         return entry
 
     def _one_size(self, n: int) -> Json:
         """The parameters are read as further scores."""
         dim = self._dim(n)
         ranges = partial(_within, dim, [sorted(values) for values in zip(*self.points, strict=True)])
-        function = partial(_with_more_scores, self.fn, n, dim)
-        psi = Surrogate.from_callable(function, n, dim + len(self.names), ranges if self.names else None)
+        psi = self.code.with_parameter_scores(n, dim, ranges if self.names else None)
         form = definition(psi).form
         if form is None or form.hidden:
             raise InputError(
                 f"The surrogate cannot be read exactly for n = {n}: {psi.why_inexact}. "
                 "Use arithmetic on u and the parameters, with no branch on their values."
             )
-        self.notes += [note for note in definition(psi).notes if note not in self.notes]
+        self.notes += [
+            note for note in dict.fromkeys([*definition(psi).notes, *self.code.notes]) if note not in self.notes
+        ]
         return form_json(replace(form, domain=()))
-
-
-def _at_values(function: Callable[..., Any], n: int, values: Sequence[float], y: int, u: Any) -> Any:
-    return function(y, u, n, values)
-
-
-def _with_more_scores(function: Callable[..., Any], n: int, dim: int, y: int, u: Any) -> Any:
-    return function(y, u[:dim], n, [u[i] for i in range(dim, len(u))])
 
 
 def _within(dim: int, samples: Sequence[Sequence[Fraction]], u: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """The nodes of an indexed formula, as they are met."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -9,6 +10,7 @@ from calgeom._exact.affine import Affine as Row
 from calgeom._expression.builder import Builder
 from calgeom._expression.form import Unreadable
 from calgeom._kernel.affine import CONSTANT, UNIT, Affine, combine, is_constant, times, variable
+from calgeom._kernel.calculus.ranges import Range
 from calgeom._kernel.expression import Node
 from calgeom._kernel.families.graphs import Graph
 from calgeom._kernel.families.indexed import SUM
@@ -21,8 +23,10 @@ ONE = Fraction(1)
 
 
 class Formula(Graph):
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, bounds: Mapping[int, Range]) -> None:
         super().__init__(inputs)
+        self.bounds = bounds
+        """Of the inputs that are n or a parameter."""
         self.ranges: dict[int, str] = {}
         self.constants = Builder(0)
         """Reads floats, and keeps the notes on them."""

@@ -11,7 +11,7 @@ from scipy import special
 from calgeom._kernel.affine import UNIT, minus, variable
 from calgeom._kernel.families.indexed import OWN
 from calgeom._kernel.operations import LSE
-from calgeom._read.indexed.values import Identity, Label, Positions, Scalar, Symbolic, Vector, entrywise
+from calgeom._read.indexed.values import UNEVEN_INDEX, Identity, Label, Positions, Scalar, Symbolic, Vector, entrywise
 
 
 def _filled(length: Any, value: Any) -> Vector:
@@ -19,9 +19,11 @@ def _filled(length: Any, value: Any) -> Vector:
     return Vector(length.formula, {}, [{}] * length.beyond_n()) + value
 
 
-def _where(mask: Vector, a: Any, b: Any) -> Vector:
+def where(mask: Vector, a: Any, b: Any) -> Vector:
+    if mask.body in ({}, UNIT) and all(extra == mask.body for extra in mask.extras):
+        return 0 * mask + (a if mask.body else b)
     if mask.body not in (variable(OWN), minus(UNIT, variable(OWN))):
-        mask.formula.refuse("np.where on anything but the label")
+        mask.formula.refuse("a choice that depends on more than the label")
     at_own, elsewhere = (a, b) if mask.body == variable(OWN) else (b, a)
     if isinstance(at_own, float) and at_own == -np.inf and not mask.extras:
         result = 0 * mask + elsewhere
@@ -32,7 +34,7 @@ def _where(mask: Vector, a: Any, b: Any) -> Vector:
 
 def _delete(x: Vector, y: Any) -> Vector:
     if not isinstance(y, Label):
-        x.formula.refuse("an index that does not treat all labels alike")
+        x.formula.refuse(UNEVEN_INDEX)
     return x.without_own()
 
 
@@ -93,7 +95,7 @@ READINGS: list[tuple[tuple[Any, ...], Callable[..., Any]]] = [
     ((np.zeros_like,), lambda x, dtype=float: 0 * x),
     ((np.ones_like,), lambda x, dtype=float: 0 * x + 1),
     ((np.full_like,), lambda x, value, dtype=float: 0 * x + value),
-    ((np.where,), _where),
+    ((np.where,), where),
     ((np.delete,), _delete),
     ((special.logsumexp,), _log_sum_exp),
     ((special.log_softmax,), lambda x, axis=None: x - _log_sum_exp(x)),

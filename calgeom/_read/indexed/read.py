@@ -9,7 +9,9 @@ import numpy as np
 
 from calgeom._expression.form import Unreadable
 from calgeom._kernel.affine import variable
+from calgeom._kernel.calculus.ranges import between
 from calgeom._kernel.expression import Node
+from calgeom._kernel.families.family import Cell
 from calgeom._kernel.families.indexed import FIRST_EXTRA, SCORE, SIZE, SUM, Evaluation, Indexed, read_indexed
 from calgeom._kernel.intervals import INTERVALS, Interval, exactly
 from calgeom._kernel.numbers import Json
@@ -41,10 +43,12 @@ def _run(formula: Formula, function: Callable[..., Any], *args: Any) -> Any:
     return result
 
 
-def read_formula(function: Callable[..., Any], extras: int, parameters: int) -> tuple[Json, Formula]:
-    """`function(y, u, n, values)` for every n at once. Raises `Unreadable`."""
-    formula = Formula(FIRST_EXTRA + extras + parameters)
-    inputs = [variable(FIRST_EXTRA + i) for i in range(extras + parameters)]
+def read_formula(function: Callable[..., Any], extras: int, whole: Cell) -> tuple[Json, Formula]:
+    """`function(y, u, n, values)` for every member at once. Raises `Unreadable`."""
+    first = FIRST_EXTRA + extras
+    bounds = {SIZE: between(whole.first, whole.last), **dict(enumerate(whole.sides.values(), first))}
+    formula = Formula(first + len(whole.spans), bounds)
+    inputs = list(map(variable, range(FIRST_EXTRA, formula.dim)))
     u = Vector(formula, variable(SCORE), inputs[:extras])
     values = [Scalar(formula, f) for f in inputs[extras:]]
     result = _run(formula, function, Label(formula), u, Scalar(formula, variable(SIZE)), values)
@@ -53,10 +57,10 @@ def read_formula(function: Callable[..., Any], extras: int, parameters: int) -> 
     return formula.json(result.value, extras), formula
 
 
-def read_matrix(function: Callable[..., Any], parameters: int) -> Json:
+def read_matrix(function: Callable[..., Any], whole: Cell) -> Json:
     """`function(values)`, a table of costs. Raises `Unreadable`."""
-    formula = Formula(parameters)
-    rows = table(_run(formula, function, [Scalar(formula, variable(i)) for i in range(parameters)]))
+    formula = Formula(len(whole.spans), dict(enumerate(whole.sides.values())))
+    rows = table(_run(formula, function, [Scalar(formula, variable(i)) for i in range(formula.dim)]))
     entries = [[x.value if isinstance(x, Scalar) else formula.number(x) for x in row] for row in rows]
     return {"nodes": formula.nodes_json(), "matrix": [list(map(function_json, row)) for row in entries]}
 
@@ -84,7 +88,7 @@ def confirm(entry: Json, function: Callable[..., Any], sizes: range, points: Seq
             y = int(random.integers(n))
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                theirs = float(function(y, u.copy(), n, [float(x) for x in values]))
+                theirs = float(function(y, u.copy(), n, tuple(map(float, values))))
             exact = [exactly(Fraction(x).limit_denominator(100)) for x in u]
             scalars = [exactly(n), *exact[n:], *map(exactly, values)]
             ours = _InIntervals(formula, dict(enumerate(exact[:n])), scalars, y).loss()

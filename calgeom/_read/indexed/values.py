@@ -8,12 +8,18 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from calgeom._kernel.affine import CONSTANT, UNIT, Affine, linear, minus, variable
+from calgeom._kernel.affine import CONSTANT, UNIT, Affine, linear, minus, plus, times, variable
 from calgeom._kernel.families.indexed import OWN, SIZE, SUM
 from calgeom._kernel.operations import LSE, TOP
+from calgeom._read.indexed.comparisons import COMPARISONS, outcome
 from calgeom._read.indexed.formula import Formula
 from calgeom._read.indexed.ufuncs import UFUNCS
 
+UNEVEN_INDEX = "an index that does not treat all labels alike"
+_COMPARED = {
+    True: "a test of the label, such as for ignore_index, that singles out some label once n is large enough",
+    False: "a comparison of the scores, n or a parameter that may go either way",
+}
 ALL, OTHERS = "all", "others"
 MASKED = "masked"  # all labels, with -∞ at y
 
@@ -38,6 +44,8 @@ class Symbolic(np.lib.mixins.NDArrayOperatorsMixin):
         if name in ("equal", "not_equal") and {type(x) for x in args} == {Label, Positions}:
             own = next(x for x in args if isinstance(x, Positions)).indicator()
             return own if name == "equal" else ~own
+        if name in COMPARISONS and method == "__call__":
+            return compared(self.formula, name, *args)
         if name == "matmul":
             return (args[0] * args[1]).sum()
         if method != "__call__" or options or name not in UFUNCS:
@@ -147,7 +155,7 @@ class Vector(Symbolic):
             return Vector(self.formula, self.body, [], self.over)
         if self.extras and self._is_end_of_labels(key):
             return Scalar(self.formula, self.extras[0])
-        self.formula.refuse("an index that does not treat all labels alike")
+        self.formula.refuse(UNEVEN_INDEX)
 
     def _is_end_of_labels(self, key: Any) -> bool:
         return key.beyond_n() == 0 if isinstance(key, Scalar) else type(key) is int and key == -len(self.extras) < 0
@@ -177,7 +185,7 @@ class Positions(Symbolic):
 class Identity(Positions):
     def __getitem__(self, key: Any) -> Vector:
         if not isinstance(key, Label):
-            self.formula.refuse("an index that does not treat all labels alike")
+            self.formula.refuse(UNEVEN_INDEX)
         return self.indicator()
 
 
@@ -210,6 +218,23 @@ def entrywise(formula: Formula, name: str, args: Sequence[Any]) -> Any:
     if MASKED in ranges and name == "exp":
         return Vector(formula, formula.choice(variable(OWN), {}, body), extras)
     return Vector(formula, body, extras, MASKED if MASKED in ranges else vectors[0].over)
+
+
+def compared(formula: Formula, name: str, a: Any, b: Any) -> bool | Vector:
+    """Vectors give a mask, which may tell the label's own entry from the others."""
+    if not isinstance(a, Vector) and not isinstance(b, Vector):
+        last = minus(variable(SIZE), UNIT)
+        ends = [[y if isinstance(x, Label) else _scalar(formula, x) for x in (a, b)] for y in ({}, last)]
+        return outcome(formula, name, [minus(*pair) for pair in ends], _COMPARED[Label in (type(a), type(b))])
+
+    def truth(f: Affine) -> Affine:
+        return times(outcome(formula, name, [f], _COMPARED[False]), UNIT)
+
+    gap = entrywise(formula, "subtract", [a, b])
+    elsewhere = {i: c for i, c in gap.body.items() if i != OWN}
+    at_own = plus(elsewhere, times(gap.body.get(OWN, 0), UNIT))
+    body = formula.choice(variable(OWN), truth(at_own), truth(elsewhere))
+    return Vector(formula, body, list(map(truth, gap.extras)), gap.over)
 
 
 class _Boxed:

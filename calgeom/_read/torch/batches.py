@@ -40,6 +40,17 @@ _SHOWN = 3
 _TARGET_NAMES = ("y_true", "target", "targets", "label", "labels")
 
 
+class WrongShape(InputError):
+    """The loss accepts no way of calling it with this many scores."""
+
+    def __init__(self, dim: int, cause: str) -> None:
+        super().__init__(
+            f"The loss does not accept scores of shape (batch, {dim}) with these targets. {cause} - "
+            "Give dim= and target=, or wrap it in a function loss(scores, targets)."
+        )
+        self.cause = cause
+
+
 class BatchNumerical(SampledCode):
     """Samples the loss on batches of one, and restores the class weights that those lose."""
 
@@ -85,7 +96,7 @@ def read_batches(loss: Any, target: Any, n: int, rows: Rows, domain: Domain) -> 
     try:
         return _reading(sampled_batches(loss, target, n, domain), rows)
     except Coupled:
-        if _couples_only_pixels(_own_copy(loss), target, n, rows, domain):
+        if _couples_only_pixels(own_copy(loss), target, n, rows, domain):
             raise Coupled("it keeps images apart, but not the pixels of one image", ONE_PIXEL) from None
         raise
 
@@ -123,14 +134,15 @@ def _reading(sampled: BatchNumerical, rows: Rows) -> Reading:
 
 def _call_notes(call: BatchCall) -> Iterator[Note]:
     if call.wording:
-        yield Note(TARGETS, f"the loss was given targets that are {call.wording}. Pass target= for others.")
+        remedy = "If it needs others, wrap it in a function that makes them from the labels' indices."
+        yield Note(TARGETS, f"the loss was given targets that are {call.wording}. {remedy}")
     parameters = call.loss.named_parameters() if isinstance(call.loss, torch.nn.Module) else ()
     if trained := [name for name, tensor in parameters if tensor.requires_grad]:
         shown = list_text(list(map(repr, trained)), most=_SHOWN)
         yield Note(AS_CALLED, f"training may change the loss's own {shown}. The verdict is about the present values.")
 
 
-def _own_copy(loss: Any) -> Any:
+def own_copy(loss: Any) -> Any:
     """A module may keep what it computes, and the user's must not come back changed."""
     if isinstance(loss, type) and issubclass(loss, torch.nn.Module):
         raise InputError(f"{loss.__name__} is a class. Pass an instance of it, such as {loss.__name__}().")
@@ -147,7 +159,7 @@ def _own_copy(loss: Any) -> Any:
 
 def sampled_batches(loss: Any, target: Any, n: int, domain: Domain) -> BatchNumerical:
     """The first way of calling it that it accepts."""
-    loss = _own_copy(loss)
+    loss = own_copy(loss)
     dim = len(domain.point)
     size = 3 if dim == 2 else 2  # a batch whose axes cannot be mistaken for each other
     failures: list[Exception] = []
@@ -169,10 +181,7 @@ def sampled_batches(loss: Any, target: Any, n: int, domain: Domain) -> BatchNume
     if failures and isinstance(failures[0], Coupled):
         raise failures[0]
     cause = f"{type(failures[0]).__name__}: {str(failures[0])[:200]}{failed_line(failures[0])}" if failures else ""
-    raise InputError(
-        f"The loss does not accept scores of shape (batch, {dim}) with these targets. {cause} - "
-        "Give dim= and target=, or wrap it in a function loss(scores, targets)."
-    ) from next(iter(failures), None)
+    raise WrongShape(dim, cause) from next(iter(failures), None)
 
 
 def _losses(graph: Graph, sampled: BatchNumerical) -> tuple[list[Term], Term]:

@@ -33,7 +33,9 @@ class BatchCall:
     """What the targets are, if the user did not say and they are not the labels' indices."""
 
     def __call__(self, labels: Indices, scores: Any) -> Any:
-        targets = self.targets[torch.tensor(labels)]
+        return self.on(scores, self.targets[torch.tensor(labels)])
+
+    def on(self, scores: Any, targets: Any) -> Any:
         if self.as_pixels:
             scores, targets = _as_image(scores), _as_image(targets)
         result = self.loss(scores, targets)

@@ -60,7 +60,7 @@ def _loss(setting: Setting) -> list[Block]:
 def _typical_loss(setting: Setting) -> Formula:
     """The label's own term is written apart from the sum over the others, if that is plainer."""
     forms = [IndexedLosses(setting, setting.uses_softmax, named).of("y") for named in ((), ("y",))]
-    return min(forms, key=lambda x: x.size + 4 * (INDICATOR in x.factors))
+    return min(forms, key=lambda x: x.size + 6 * (INDICATOR in x.factors))
 
 
 def surrogate_line(setting: Setting) -> str | None:
