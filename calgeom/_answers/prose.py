@@ -172,7 +172,7 @@ def _separation_lines(question: Question, witness: CurvedWitness) -> list[str]:
     return [
         *lines,
         _contradiction_text(question, witness),
-        "The risk is proved to be least only where the link can be wrong.",
+        "It is proved that the risk approaches its least value only at scores where the link can be wrong.",
     ]
 
 

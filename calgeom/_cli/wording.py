@@ -8,6 +8,7 @@ _REWORDED = {
     r"labels=\((\d+), (\d+)\)": r"--labels \1:\2",
     r'link="(.*?)"': r"--link \1",
     r"in parameters=": "with --parameter",
+    r"(with|give) domain=(?=[ .,]|$)": r"\1 a domain (by defining a cg.Surrogate that has one in your file)",
     r"Use ccdim ": "Use `calgeom ccdim` ",
     r"design\.low_rank\(L, (\d+)\)": r"--method low-rank --dim \1",
     r"design\.(polyhedral|search)\b": r"--method \1",

@@ -25,5 +25,6 @@ def test_a_remedy_is_one_that_can_be_typed(line, remedy, capsys, tmp_path, monke
 
 
 def test_the_users_own_code_keeps_its_arguments():
+    assert "cg.Surrogate" in with_options("Clip it, or restrict u with domain=.", argparse.Namespace())
     message = "Give domain=, or on=. It has `f(on=3)`, and link=link."
     assert with_options(message, argparse.Namespace(on=None, link=None)) == message.replace("or on=", "or --on")

@@ -373,7 +373,7 @@ def weighted_example(y, u):
     ("read", "words"),
     [
         (lambda: cg.Surrogate.from_torch(Tempered(), 3), "'temperature'"),
-        (lambda: cg.Surrogate.from_torch(lambda s, t: F.relu(1 - t * s[:, 0]).mean(), 2, 1), "2 * y - 1"),
+        (lambda: cg.Surrogate.from_torch(lambda s, t: F.relu(1 - t * s[:, 0]).mean(), 2, 1), "2 * targets - 1"),
         (lambda: cg.Surrogate.from_callable(weighted_example, 3, 3), "class weights cancel"),
     ],
 )
@@ -448,3 +448,9 @@ def test_bad_input(loss, options, message):
 def test_batch_losses_are_told_from_functions_of_a_label():
     assert all(map(is_batch_loss, [nn.MSELoss(), F.cross_entropy, focal]))
     assert not any(map(is_batch_loss, [lambda y, u: u[y], np.sum, 3]))
+
+
+@pytest.mark.parametrize("loss", [nn.BCELoss(), nn.MSELoss(), nn.SoftMarginLoss(), nn.HuberLoss(), nn.KLDivLoss()])
+def test_torchs_own_working_is_not_reported_as_the_users_constants(loss):
+    notes = definition(cg.Surrogate.from_torch(loss, 3)).notes
+    assert {note.kind for note in notes} <= {"targets", "implied-domain"}

@@ -91,7 +91,7 @@ def test_code_that_does_not_treat_labels_or_symbols_alike_is_not_read_for_every_
         ({"parameters": {"q": (0, 1)}}, "Neither the surrogate nor the loss takes q"),
         ({"parameters": {"q": (1, 1)}}, "is empty"),
         ({"fn": lambda y, u, n, q: q}, "Give each further argument a range"),
-        ({"fn": lambda y, u: u[y]}, "must take y, u, n"),
+        ({"fn": lambda u: u.sum()}, "must take y, u, n"),
     ],
 )
 def test_bad_arguments_get_a_remedy(arguments, message):
@@ -119,3 +119,11 @@ def test_a_comparison_is_read_if_it_comes_out_the_same_for_every_member():
     for fn, options in [(validating, {"parameters": {"a": (0, "11/10")}}), (branching, {"labels": (2, 5000)})]:
         with pytest.raises(cg.InputError, match="may go either way"):
             cg.check_family(fn, "zero-one", **options)
+
+
+def test_code_need_not_take_n():
+    assert cg.check_family(lambda y, u: logsumexp(u) - u[y], "zero-one").calibrated is True
+    scaled = cg.check_family(
+        lambda y, u, a: logsumexp(a * u) - a * u[y], "zero-one", parameters={"a": (-1, 0)}, labels=2
+    )
+    assert scaled.calibrated is False

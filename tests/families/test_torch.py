@@ -173,6 +173,7 @@ def dice(logits, targets):
         (nn.CrossEntropyLoss(ignore_index=255), {}, "ignore_index"),
         (nn.CrossEntropyLoss(ignore_index=255), {"labels": (2, 256)}, "ignore_index"),
         (nn.CrossEntropyLoss(torch.ones(3)), {}, "built for one size"),
+        (nn.BCELoss(), {}, "not defined for all scores"),
         (detached, {}, "a detached value"),
         (dice, {}, "couples the examples"),
         (Focal(), {"parameters": {"a": (0, 1)}}, "Pass its class, Focal"),

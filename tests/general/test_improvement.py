@@ -112,7 +112,7 @@ def test_an_undecided_link_names_the_wall_and_the_inequality():
     question = read_question(psi, cg.losses.zero_one(3), cg.links.argmax(3))
     assert prove(question) is None
     note = question.attempt.notes["improvement"]
-    assert 'predicts "0"' in note and "at the wall u[0] - u[1] = 0" in note and "fails far out" in note
+    assert 'predicts "0"' in note and "boundary u[0] - u[1] = 0" in note and "fails far out" in note
 
 
 def cumulative(y, u):

@@ -51,15 +51,13 @@ def with_parameters(
         raise InputError(f"{what} must be a function, but is {function!r:.60}.")
     signature = inspect.signature(function)
     if misplaced := [name for name in names if name in list(signature.parameters)[:leading]]:
-        raise InputError(
-            f"{what} takes {misplaced[0]} too early. Its first arguments are y, u and n, even if it uses no n."
-        )
+        raise InputError(f"{what} takes {misplaced[0]} too early. Its first arguments are the label and the scores.")
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
     used = [name for name in names if takes_any or name in list(signature.parameters)[leading:]]
     try:
         signature.bind(*[None] * leading, **dict.fromkeys(used))
     except TypeError as error:
-        expected = "y, u, n and then the parameters" if leading else "the parameters"
+        expected = "y, u, n if it needs it, and then the parameters" if leading else "the parameters"
         given = f"the parameters {list_text(names)}" if names else "no parameters"
         raise InputError(
             f"{what} must take {expected}, by name. Calling it with {given} fails ({error}). "

@@ -34,7 +34,7 @@ def check_family(
     ----------
     fn
         The surrogate: ``fn(y, u, n, **parameters)`` in NumPy, or a PyTorch loss ``fn(logits, targets, **parameters)``,
-        module or module class. It is given only the parameters that it names; a PyTorch loss may also name `n`.
+        module or module class. It is given n and the parameters only if it names them.
     loss
         "zero-one", "top-k:2", or "abstain:c", where c is a number or a parameter. For one n it may also be a `Loss`,
         or a function of the parameters that returns a matrix.
@@ -71,7 +71,7 @@ def check_family(
                 with budget(None if time_limit is None else share * seconds_left()):
                     work(root, leaves)
             except UndecidedError:
-                notes = [f"Stopped because the time limit of {time_limit} s, or the memory limit, was reached."]
+                notes = [f"Stopped because the time limit of {time_limit:g} s, or the memory limit, was reached."]
 
     parts = _parts(root)
     verdicts = {part.calibrated for part in parts}

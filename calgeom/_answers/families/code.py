@@ -58,15 +58,22 @@ def _needs_third_argument(fn: Any, names: Sequence[str]) -> bool:
     """So fn(target, scores, n) is NumPy code, although its file may use torch."""
     if not inspect.isfunction(fn) or first_parameter(fn) in _SCORE_NAMES:
         return False
-    third = list(inspect.signature(fn).parameters.values())[2:3]
-    return any(p.default is p.empty and p.name not in names for p in third)
+    return any(p.default is p.empty and p.name not in names for p in _third(fn))
+
+
+def _third(fn: Any) -> list[inspect.Parameter]:
+    """What would receive a third argument, if anything would."""
+    listed = list(inspect.signature(fn).parameters.values())
+    return [p for i, p in enumerate(listed[:3]) if p.kind is p.VAR_POSITIONAL or (i == 2 and p.kind < p.KEYWORD_ONLY)]
 
 
 class NumpyCode(Code):
     whole_vectors = "u - u[y] and np.delete(u, y)"
 
     def __init__(self, fn: Any, names: Sequence[str]) -> None:
-        self.fn, self.used = with_parameters(fn, "The surrogate", names, 3)
+        takes_n = not callable(fn) or any(p.name not in names for p in _third(fn))
+        function, self.used = with_parameters(fn, "The surrogate", names, 3 if takes_n else 2)
+        self.fn = function if takes_n else partial(_without_n, function)
         self.on_symbols = self.on_numbers = self.fn
         self.count = len(names)
 
@@ -75,6 +82,10 @@ class NumpyCode(Code):
 
     def with_parameter_scores(self, n: int, dim: int, domain: Any) -> Surrogate:
         return Surrogate.from_callable(partial(_with_more_scores, self.fn, n, dim), n, dim + self.count, domain)
+
+
+def _without_n(function: Callable[..., Any], y: Any, u: Any, n: Any, values: Sequence[Any]) -> Any:
+    return function(y, u, values)
 
 
 def _at_values(function: Callable[..., Any], n: int, values: Sequence[float], y: int, u: Any) -> Any:
@@ -119,8 +130,14 @@ class TorchCode(Code):
 
     def exact_member(self, n: int, dim: int, values: tuple[float, ...]) -> Surrogate:
         psi = self.member(n, dim, values)
-        if not psi.is_exact:
+        form = definition(psi).form
+        if form is None:
             raise InputError(f"The loss cannot be read exactly for n = {n}. {psi.why_inexact} Rewrite that step.")
+        if form.domain:
+            raise InputError(
+                "The loss is not defined for all scores, as a family's must be. If it takes probabilities, put the "
+                "softmax or sigmoid inside it."
+            )
         return psi
 
     def member(self, n: int, dim: int, values: tuple[float, ...]) -> Surrogate:

@@ -122,7 +122,9 @@ class Reading:
         if isinstance(link, Link):
             self._require_one_size("A Link")
             if rule_of(link).mean is not None:
-                raise InputError("A family needs a link with flat walls. Build one with Link(...) or Link.linear.")
+                raise InputError(
+                    "A family needs a link whose regions have flat boundaries. Build one with Link(...) or Link.linear."
+                )
             return link_json(link)
         top = self.entry["loss"].get("top", 1)
         name, _, argument = str(link).partition(":")

@@ -23,7 +23,10 @@ class Unbounded(InputError):
             subject += f" for label {label}"
         if under is not None:
             subject += f" risk under p = {under}"
-        remedy = "Clip it, say with cp.pos, restrict u with domain=, or restrict p with on=."
+        remedy = (
+            "If it takes log-probabilities, put the softmax inside it. Otherwise clip it at some least value, "
+            "restrict u with domain=, or restrict p with on=."
+        )
         if rounding:
             remedy = (
                 "This turns on rounding: it falls by less than 1e-12 for each unit of score. If some floats were "

@@ -14,6 +14,13 @@ from calgeom._provers.polyhedral.sums.route import decide_by_terms
 from calgeom._provers.polyhedral.tilings.search import FEW_LABELS, MODEST_LABELS, TilingSearch
 
 _NAME = "polyhedral"
+_SUBJECTS = {
+    "probe": "a look for a counterexample",
+    "enumeration": "listing the minimisers",
+    "symmetry": "listing the minimisers up to symmetry",
+    "orbits": "listing them by their patterns",
+    "embedding": "a proof from one minimiser for each prediction",
+}
 
 
 def decide(question: Question) -> Outcome | None:
@@ -38,9 +45,9 @@ def decide(question: Question) -> Outcome | None:
         return LinkCheck(question, search).decide()
     finally:
         attempt.evidence.update(search.tried)
-        tried = "; ".join(f"{route} {progress}" for route, progress in search.tried.items())
+        tried = "; ".join(f"{_SUBJECTS.get(route, route)} {progress}" for route, progress in search.tried.items())
         remedy = "Allow more time, or try fewer labels." if question.method is None else "Try the other methods."
-        attempt.notes[_NAME] = f"The search did not finish. Tried: {tried or 'nothing yet'}. {remedy}"
+        attempt.notes[_NAME] = f"The search did not finish: {tried or 'it had barely begun'}. {remedy}"
 
 
 def _is_worth_splitting(question: Question) -> bool:

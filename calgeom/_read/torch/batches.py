@@ -46,7 +46,7 @@ class WrongShape(InputError):
     def __init__(self, dim: int, cause: str) -> None:
         super().__init__(
             f"The loss does not accept scores of shape (batch, {dim}) with these targets. {cause} - "
-            "Give dim= and target=, or wrap it in a function loss(scores, targets)."
+            "Give dim=, or wrap it in a function loss(scores, targets) whose targets are the labels' indices."
         )
         self.cause = cause
 
@@ -124,7 +124,7 @@ def _reading(sampled: BatchNumerical, rows: Rows) -> Reading:
     try:
         losses, factor = _losses(graph, sampled)
         if sampled.n == 2 and not losses[0].varies and not sampled.call.targets[0].any():
-            text = "the loss is constant for the target 0. If it expects -1 and +1, pass target=lambda y: 2 * y - 1."
+            text = "the loss is constant for the target 0. If it expects -1 and +1, use 2 * targets - 1 inside it."
             graph.builder.notes.append(Note(AS_CALLED, text))
         code = _Scaled(sampled.code, constant_values([factor])[0])
         return confirmed_reading(graph, losses, rows, code, sampled)

@@ -143,6 +143,8 @@ class Tracer(InDoubles):
         if varies or any(tensor.is_floating_point() for tensor in inputs):
             arrays = self._exact(name, operation, args, options, varies)
         result = operation(*args, **options)
+        if not operation._schema.is_mutable:
+            result = mapped(_without_scratch, result)
         if varies and not isinstance(result, torch.Tensor | tuple | list):
             self.graph.refuse(f"a Python value computed from the scores, by {name}")
         for position, tensor in enumerate(tensors_in(result)):
@@ -187,6 +189,12 @@ class Tracer(InDoubles):
             if frame.f_code.co_name == "apply" and frame.f_globals.get("__name__") == "torch.autograd.function":
                 self.graph.refuse(f"the custom autograd.Function {frame.f_locals['cls'].__name__}")
         self.detached = f"a value computed under no_grad{current_line()}"
+
+
+def _without_scratch(result: Any) -> Any:
+    """Some reductions leave their working in the storage behind the result, where it would pass for constants."""
+    has_scratch = isinstance(result, torch.Tensor) and result.untyped_storage().nbytes() > result.nbytes
+    return result.clone() if has_scratch else result
 
 
 class _PythonCalls(TorchFunctionMode):

@@ -90,10 +90,9 @@ class Observations:
         search = f"A numerical search under {len(self._minima)} distributions"
         if self._closest is None:
             return f"{search} saw no wrong prediction."
-        case = (
-            f"a prediction that costs {self._closest['target_regret']:.2g} more than the best, from scores whose "
-            f"surrogate risk is {self._closest['surrogate_regret']:.2g} above the least"
-        )
+        excess = self._closest["surrogate_regret"]
+        scores = f"whose surrogate risk is {excess:.2g} above the least" if excess else "with the least surrogate risk"
+        case = f"a prediction that costs {self._closest['target_regret']:.2g} more than the best, from scores {scores}"
         if self._least_ratio < _NEGLIGIBLE:
             return f"{search} suggests that it is NOT calibrated: it found {case}."
         return f"{search} suggests that it is calibrated: the nearest thing to a counterexample was {case}."

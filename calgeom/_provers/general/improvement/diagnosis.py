@@ -13,11 +13,11 @@ from calgeom._provers.general.inequalities import Unproved
 from calgeom._provers.general.samples import POINTS, samples
 
 INEQUALITIES = {
-    "jump": "jumping to the wall does not raise the risk",
+    "jump": "moving the scores onto that boundary does not raise the risk",
     "step": "a small step lowers the risk, at a rate that does not tend to zero",
-    "wall": "a reflection in the wall leaves the risk on the wall as it is",
-    "reflection": "a reflection in the wall gains more, the farther off the scores are",
-    "strip": "a reflection in the wall gains in proportion to the distance from it",
+    "wall": "mirroring the scores in that boundary leaves the risk on it as it is",
+    "reflection": "mirroring the scores in that boundary lowers the risk more, the farther from it they are",
+    "strip": "mirroring the scores in that boundary lowers the risk in proportion to their distance from it",
 }
 
 
@@ -36,13 +36,13 @@ def diagnosis(question: Question, confinement: Confinement, t: int) -> str:
     )
     if not failures:
         return (
-            f"{head} No wall of that region matches the boundary between the two predictions, "
+            f"{head} No boundary of that region matches the tie between the two predictions, "
             "which suggests that the link, or a weight in the surrogate, does not fit this loss."
         )
     # An inequality that holds in floats is the one that a person could go on to prove.
     failure = min(failures, key=lambda failure: getattr(failure.cause, "point", None) is not None)
-    wall = "" if failure.wall is None else f" at the wall {_wall_text(failure.wall, question.form.dim)}"
-    return f"{head} The nearest attempt stopped{wall}: {_cause_text(failure)}"
+    wall = "" if failure.wall is None else f" at the link's boundary {_wall_text(failure.wall, question.form.dim)}"
+    return f"{head} The most promising proof stopped{wall}: {_cause_text(failure)}"
 
 
 def _wall_text(wall: Affine, dim: int) -> str:
@@ -57,10 +57,10 @@ def _cause_text(failure: Failure) -> str:
     kind, number = cause.name.split()
     weights = failure.vertices[int(number)].weights
     p = ", ".join(f"p[{y}] = {weight}" for y, weight in weights.items())
-    claim = f"under {p}, it needs that {INEQUALITIES[kind]}."
+    claim = f"under {p}, it would need to know that {INEQUALITIES[kind]}."
     if cause.point is None:
         return f"{claim} None of {POINTS} sampled points contradicts that, so it may well be true."
     values = samples(cause.box)
     u = np.hstack([values(score) for score in failure.piece.scores])[cause.point]
     place = "far out in the direction of" if cause.at_infinity else "near"
-    return f"{claim} In floats that fails {place} u = ({', '.join(f'{x:.3g}' for x in u)})."
+    return f"{claim} Numerically, that fails {place} u = ({', '.join(f'{x:.3g}' for x in u)})."
