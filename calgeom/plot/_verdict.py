@@ -88,10 +88,10 @@ def verdict(
     if predictions is not None:
         predictions.draw(picture, "the link" if asked or v.calibrated else "its usual link", options)
     scene.restrict(picture, v.on, pieces, options)
+    if over and options.names and (offending is None or not is_polyhedral(v.surrogate)):
+        picture.canvas.notes([_reading(v)], options)
     if offending is not None:
         _show_witness(picture, v, offending, options, may_hatch=predictions is None or not predictions.errors)
-    elif over and options.names:
-        picture.canvas.notes([_reading(v)], options)
     if options.title is True:
         picture.canvas.title(title, options)
     return picture.finish()

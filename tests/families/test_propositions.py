@@ -147,6 +147,12 @@ def test_a_yes_for_every_n_needs_no_certificate_and_says_its_proof_once():
     assert "certificate" not in latex and "The case" not in latex
 
 
+def test_a_rate_is_claimed_only_where_the_proof_gives_one():
+    with_rate = {name for name in FAMILIES if r"\sqrt{R_{p}(u) - H(p)}" in verdict(name).to_latex()}
+    assert {"focal", "top 2", "deferring", "costs", "never abstains"} <= with_rate
+    assert not with_rate & {"wrong way", "wrong costs", "hinge"}
+
+
 def test_a_long_proof_becomes_an_outline(monkeypatch):
     monkeypatch.setattr(writer, "_MOST_CHARACTERS", 300)
     latex = verdict("hinge").to_latex()

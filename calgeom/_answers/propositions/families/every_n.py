@@ -113,7 +113,13 @@ def write_every_n(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
         blocks += written(lambda: _abstention(setting, cell, cuts), "The certificate has the moves for abstaining.")
     if general:
         blocks = [*lemmas(general), *blocks]
-    closing = Continuation(r"So $\Delta$ is bounded away from $0$ wherever the link predicts wrongly.")
+    regret = (
+        "is a sum of such differences" if family.top > 1 else "does not exceed the largest of these functions of $p$"
+    )
+    closing = Continuation(
+        rf"The target regret {regret}. So it is at most a multiple of $\sqrt{{\Delta}}$, and $\Delta$ is bounded away "
+        "from $0$ wherever the link predicts wrongly."
+    )
     return [*blocks, closing, *_curvature(setting, cell)]
 
 
@@ -155,7 +161,8 @@ def _swap_blocks(setting: Setting, cell: Cell, losses: IndexedLosses, cut: Json)
             rf"So there is a $\kappa > 0$ such that, for every small $h > 0$, the swap gives "
             rf"$\Delta \ge h \kappa {excess}$ if $\theta \ge h$. If $\theta < h$, a step of length $h$ gives "
             rf"$\Delta \ge h \kappa {excess} - 3 M h^2/2$, where $M$ bounds the second derivatives of $R_{{p}}$. "
-            "Both bounds are positive for a small enough $h$ that does not depend on $u$."
+            rf"Taking $h$ proportional to $\sqrt{{\Delta}}$ bounds $p_{{{s}}} - p_{{{t}}}$ by a multiple of "
+            r"$\sqrt{\Delta}$."
         ),
     ]
 

@@ -93,7 +93,8 @@ def write_cuts(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
     )
     closing = (
         "In each region, the target regret of the prediction is at most a nonnegative combination of the region's "
-        r"functions $\ell$. So $\Delta$ is bounded away from $0$ wherever the link predicts wrongly."
+        r"functions $\ell$. So it is at most a multiple of $\sqrt{\Delta}$, and $\Delta$ is bounded away from $0$ "
+        "wherever the link predicts wrongly."
     )
     listed = written(write, instead, len(all_cuts) * size.n)
     return [*lemmas(all_cuts), *listed, Paragraph(closing), *_curvature(setting, size)]

@@ -169,5 +169,12 @@ def _claim(setting: Setting, parts: Sequence[Part]) -> list[Block]:
     return [definition, *details(len(claims), lambda: listed, instead)]
 
 
+def rate_claim(is_always: bool) -> Block:
+    return Continuation(
+        f"{'Moreover' if is_always else 'Where it is calibrated'}, the target regret of the prediction is at most "
+        r"$\sqrt{R_{p}(u) - H(p)}$ times a constant that depends on neither $p$ nor $u$."
+    )
+
+
 def _is_one_member(part: Part) -> bool:
     return part.labels[0] == part.labels[1] and all(x.low == x.high for x in part.parameters.values())

@@ -10,7 +10,7 @@ from calgeom._answers.propositions.document import Block, Citation, Continuation
 from calgeom._answers.propositions.families import every_n, one_size
 from calgeom._answers.propositions.families.extension import extension_blocks
 from calgeom._answers.propositions.families.setting import Setting
-from calgeom._answers.propositions.families.statement import statement
+from calgeom._answers.propositions.families.statement import rate_claim, statement
 from calgeom._answers.propositions.formulas.algebra import Unwritable
 from calgeom._answers.propositions.inequalities.blocks import with_kinks_explained
 from calgeom._kernel.families.family import Cell, Family, Span
@@ -21,7 +21,7 @@ from calgeom._support.text import count_text
 _MOST_CHARACTERS = 7000  # of the proof in plain text, which with the statement is about two pages
 _MOST_CASES = 12
 _LEMMAS = (moves.EXCESS, moves.STEP, moves.REFLECTION)
-_OPENING = Paragraph(f"{moves.OPENING} Constants may depend on the member of the family, but not on $u$.")
+_OPENING = Paragraph(f"{moves.OPENING} Constants may depend on the member of the family, but not on $p$ or $u$.")
 
 Case = tuple[list[Block], list[Part]]  # a proof, and the cells that it serves
 WriteProof = Callable[[Certified], list[Block]]
@@ -34,6 +34,7 @@ WRITERS: dict[str, Callable[[Setting, Cell, Json], list[Block]]] = {
     "comparison": one_size.write_comparison,
     "minimiser": one_size.write_minimiser,
 }
+_WITH_RATE = ("every-n", "cuts")  # their theorems bound the target regret by a multiple of the root of the other
 _OUTLINES = {
     True: "The certificate shows that scores whose prediction is wrong can be improved on by a fixed amount.",
     False: "The certificate gives a distribution under which scores that predict wrongly approach the least risk.",
@@ -57,7 +58,11 @@ def family_proposition(write_member: WriteProof, document: Json) -> Proposition:
         """Whether it is for single members that only fill gaps in a larger part."""
         return all(leaf.cell.is_one_member and joined(names, [leaf])[0] not in parts for leaf in case[1])
 
-    return Proposition(statement(setting, parts), with_kinks_explained(_proof(setting, _abridged(cases, is_minor))))
+    claims = statement(setting, parts)
+    proofs = [leaf.proof for leaf in leaves if leaf.calibrated and leaf.proof]
+    if proofs and all(proof["kind"] in _WITH_RATE for proof in proofs):
+        claims.append(rate_claim(is_always=all(part.calibrated is not False for part in parts)))
+    return Proposition(claims, with_kinks_explained(_proof(setting, _abridged(cases, is_minor))))
 
 
 def _idea(leaf: Part) -> list[object]:
