@@ -102,7 +102,7 @@ def _fraction(tokens: deque[str], before: str) -> str:
 
 
 def _starts_a_factor(name: str) -> bool:
-    if name in ("left", "bigl", "Bigl", "lvert", "lVert"):
+    if name in ("left", "bigl", "Bigl", "lvert", "lVert", "varphi", "varepsilon"):
         return True
     return name[0].isalpha() and name not in (*_SYMBOLS, "text", "in")
 

@@ -89,7 +89,7 @@ def test_a_yes_defines_the_surrogate_the_link_and_the_bound():
 def test_a_smooth_yes_shows_its_move_and_derivatives_once():
     text = " ".join(written("sigmoids").text().split())
     assert text.count("Step in the direction") == 1 and "permuting the labels" in text
-    assert "S[v] = 1/2 + (e^(u[0] - u[2]))/((1 + e^(u[0] - u[2]))^2)" in text.partition("At v = e[1]:")[2]
+    assert "-phi'(z) = (e^z)/((1 + e^z)^2) is positive" in text and "S[v] = 1/2 - phi'(u[0] - u[2])" in text
     assert "S[v] is bounded away from 0, since no term is negative" in text and written("sigmoids").is_complete
 
 
@@ -155,10 +155,10 @@ def test_a_gain_that_was_bounded_by_the_chain_rule_is_not_said_to_rise(monkeypat
     monkeypatch.setattr(moves.Move, "_argument", lambda *_: None)
     document = json.loads(stored("tie").read_text())
     text = " ".join(proposition(document).text().split())
-    assert "So the risk falls firmly" in text and "G'[v] is nonnegative" not in text
+    assert "So the risk falls firmly" in text and "G' is nonnegative" not in text
     monkeypatch.setattr(moves.changes.Changes, "_of", lambda *_: None)
     text = " ".join(proposition(document).text().split())
-    assert "condition on G[v] by the chain rule" in text and "G'[v] is nonnegative" not in text
+    assert "condition on G by the chain rule" in text and "G' is nonnegative" not in text
 
 
 def test_a_no_that_rests_on_boxes_is_written_by_a_move(monkeypatch):

@@ -5,6 +5,8 @@ certified    an accepted certificate, read back
 statement    the definitions and the claim
 formulas/    the losses and their derivatives, as an author would write them
 inequalities/  why an inequality between those holds
+compositions  the losses in terms of named functions of one variable
+forms        the choice between those and the losses as they are
 moves        a move of the scores, and what it gains
 families/    the statement and the proofs for a family
 writers/     the proof, for each rule of the checker

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, length
-from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, ZERO, Factor, Formula, Kind, Unwritable, total
+from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, Factor, Formula, Kind, Unwritable, ratio, total
 from calgeom._answers.propositions.formulas.calculus import derivative, shortest, substituted
 from calgeom._answers.propositions.formulas.conversion import values
-from calgeom._answers.propositions.formulas.losses import Losses, score
+from calgeom._answers.propositions.formulas.losses import Losses, score, swap, swapped
 from calgeom._answers.propositions.formulas.polynomials import factorised
-from calgeom._answers.propositions.formulas.typesetting import latex
+from calgeom._answers.propositions.formulas.typesetting import collected, latex
 from calgeom._answers.propositions.inequalities import changes, growth
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned, written
 from calgeom._answers.propositions.inequalities.curvature import curvature_text, is_piecewise_linear
 from calgeom._answers.propositions.inequalities.reasons import Argument, argument, argument_by_parts
-from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
-from calgeom._answers.propositions.inequalities.termwise import bounds_text, summands
+from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate, everywhere
+from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_text, rounded, summands
+from calgeom._answers.propositions.inequalities.termwise import number as number_text
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.affine import Affine, affine
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, UNIFORMLY_POSITIVE, End, Range, between, point
@@ -30,6 +33,7 @@ from calgeom._kernel.numbers import Json, number
 from calgeom._support.text import latex_number, list_text
 
 _LENGTH = Factor(Kind.VARIABLE, name="h")
+_SHORT = 40  # symbols
 _MOST_FOR_CURVATURE = 2000  # characters of plain text
 
 OPENING = (
@@ -38,26 +42,45 @@ OPENING = (
 )
 EXCESS = Paragraph(
     r"\emph{The plan.} Given a region of scores $u$ and a linear function $\ell$, we show that $\ell(p)$ is at most a "
-    r"multiple of $\sqrt{\Delta}$. So wherever $\ell(p) > 0$, $\Delta$ is bounded away from $0$ on the region. The "
-    r"conditions below are linear in $p$, so they need only be checked at the vertices $v$ of the polytope of "
-    r"distributions with $\ell \ge 0$, which we scale freely. Write $e_{j}$ for the unit vectors."
+    r"multiple of $\sqrt{\Delta}$ on the region. We may suppose that $\ell(p) \ge 0$. The conditions below are linear "
+    r"in the weights $v$ of the labels, so they hold at $p$ if they hold at each vertex of the polytope of such "
+    r"distributions, or at a multiple of it. Write $e_{j}$ for the unit vectors, and $\kappa$ for some positive "
+    "constant."
 )
 STEP = Paragraph(
     r"\emph{Jump, then step.} Let a jump from $u$ lower $R_{v}$ by $J_{v}$, and let a step from there lower it at the "
-    r"rate $S_{v}$. Suppose that $J_{v} \ge 0$, $S_{v} \ge 0$ and $J_{v} + S_{v} \ge \kappa\,\ell(v)$ with "
-    r"$\kappa > 0$, and that the second derivative of $R_{p}$ along the step is at most $M$. A step of length "
-    r"$h \le 1$ then gives $\Delta \ge h \kappa\,\ell(p) - M h^2/2$. Take $h$ proportional to $\sqrt{\Delta}$."
+    r"rate $S_{v}$. Suppose that $J_{v} \ge 0$, $S_{v} \ge 0$ and $J_{v} + S_{v} \ge \kappa\,\ell(v)$, and that the "
+    r"second derivative of $R_{p}$ along the step is at most $M$. A short step, of length $h$, then gives "
+    r"$\Delta \ge h \kappa\,\ell(p) - M h^2/2$. Taking $h$ proportional to $\sqrt{\Delta}$ bounds $\ell(p)$."
 )
 REFLECTION = Paragraph(
     r"\emph{Reflect, or step across.} Let $\theta \ge 0$ measure how far $u$ is from a wall. Let reflecting $u$ in it "
     r"lower $R_{v}$ by $G_{v}$, which is $0$ on the wall. On the wall, let a step across lower $R_{v}$ at the rate "
-    r"$S_{v}$. Suppose that $G_{v} \ge \kappa\,\ell(v) \min(\theta, 1)$ and $S_{v} \ge \kappa\,\ell(v)$, with "
-    r"$\kappa > 0$, and that the second derivatives of $R_{p}$ along these moves are at most $M$ in size. Take "
-    r"$h \le 1$ proportional to $\sqrt{\Delta}$. If $\theta \ge h$, reflecting gives $\Delta \ge h \kappa\,\ell(p)$. "
-    r"If not, a step of length $h$ gives $\Delta \ge h \kappa\,\ell(p) - 3 M h^2/2$. The condition on $G_{v}$ holds if "
-    r"its derivative $G'_{v}$ in $\theta$ is nonnegative and, where $\ell(v) > 0$, is bounded away from $0$ near "
-    "the wall."
+    r"$S_{v}$. Suppose that $G_{v} \ge \kappa\,\ell(v) \min(\theta, 1)$ and $S_{v} \ge \kappa\,\ell(v)$, and that the "
+    r"second derivatives of $R_{p}$ along these moves are at most $M$ in size. Take a small $h$. If $\theta \ge h$, "
+    r"reflecting gives $\Delta \ge h \kappa\,\ell(p)$. If not, a step of length $h$ gives "
+    r"$\Delta \ge h \kappa\,\ell(p) - 3 M h^2/2$. Taking $h$ proportional to $\sqrt{\Delta}$ bounds $\ell(p)$. The "
+    r"condition on $G_{v}$ holds if its derivative $G'_{v}$ in $\theta$ is nonnegative and, where $\ell(v) > 0$, is "
+    "bounded away from $0$ near the wall."
 )
+# The same two lemmas, for a refutation: under one distribution, the regret is bounded away from 0 on a region.
+_FIXED = {
+    STEP: Paragraph(
+        r"\emph{Jump, then step.} Let a jump from $u$ lower $R_{p}$ by $J \ge 0$, and let a step from there lower it "
+        r"at the rate $S \ge 0$. Suppose that $J + S \ge \kappa > 0$ all over a region, and that the second derivative "
+        r"of $R_{p}$ along the step is at most $M$. A step of a small fixed length $h$ then gives "
+        r"$\Delta \ge h \kappa - M h^2/2 > 0$."
+    ),
+    REFLECTION: Paragraph(
+        r"\emph{Reflect, or step across.} Let $\theta \ge 0$ measure how far $u$ is from a wall. Let reflecting $u$ in "
+        r"it lower $R_{p}$ by $G$, which is $0$ on the wall. On the wall, let a step across lower $R_{p}$ at the rate "
+        r"$S$. Suppose that $G \ge \kappa \min(\theta, 1)$ and $S \ge \kappa > 0$ all over a region, and that the "
+        r"second derivatives of $R_{p}$ along these moves are at most $M$ in size. Fix a small $h$. If "
+        r"$\theta \ge h$, reflecting gives $\Delta \ge h \kappa$. If not, a step of length $h$ gives "
+        r"$\Delta \ge h \kappa - 3 M h^2/2 > 0$. The condition on $G$ holds if its derivative $G'$ in $\theta$ is "
+        "nonnegative, and is bounded away from $0$ near the wall."
+    ),
+}
 _NO_KINK = (
     r"\emph{The bound $M$.} The losses are piecewise-linear, and the steps can be kept too short to meet a kink. So "
     "$M = 0$."
@@ -71,10 +94,11 @@ class Curvature(Paragraph):
 @dataclass(frozen=True)
 class _CurvatureInSteps(Curvature):
     steps: tuple[str, ...]
+    conclusion: str
 
     @property
     def _blocks(self) -> list[Block]:
-        return [Paragraph(self.content), *listed(self.steps), Continuation(growth.CONCLUSION)]
+        return [Paragraph(self.content), *listed(self.steps), Continuation(self.conclusion)]
 
     def latex(self) -> str:
         return "\n".join(block.latex() for block in self._blocks)
@@ -117,6 +141,9 @@ class Move:
         self.direction = {label: _at_start(derivative(x, {_LENGTH: ONE})) for label, x in self.path.items()}
         self.direction = {label: speed for label, speed in self.direction.items() if speed}
         self.is_straight = all(speed.rational is not None for speed in self.direction.values())
+        if self.is_straight and self.direction:  # its speed changes only the constants
+            fastest = max(abs(speed.constant) for speed in self.direction.values())
+            self.direction = {label: speed.scaled(1 / fastest) for label, speed in self.direction.items()}
         landing = self._map(entry["mirror"]) if self.is_reflection else self.path
         self.landing = {label: _at_start(x) for label, x in landing.items() if _at_start(x) != self.u[label]}
         self.swapped = list(self.landing) if self._is_swap() else None
@@ -124,17 +151,16 @@ class Move:
         # A jump that changes the softmax, unless by a swap, is best seen in the scores.
         moved = [label for label in self.landing if label in losses.softmax]
         keeps_softmax = self.is_straight and (not moved or moved == self.swapped)
+        self._gains = cache(self._new_gains)
         self.losses = losses if keeps_softmax else losses.plain()
         self.region = replace(region, softmax=self.losses.softmax)
-        variable = self.losses.variable
-        if self.swapped:
-            first, second = map(variable, self.swapped)
-            self._jump = {first: second.formula, second: first.formula}
-        else:
-            self._jump = {variable(label): x for label, x in self.landing.items()}
+        self._jump = swap(*self.swapped) if self.swapped else {score(i): x for i, x in self.landing.items()}
         if self.is_reflection:
             self.theta = coordinate(entry["wall"])
-            self.near = number(entry["length"])
+            meaning = self.region.meanings[self.theta]
+            unit = 1 / max(abs(c) for monomial, c in meaning.terms.items() if monomial)
+            self.region = self.region.rescaled(self.theta, unit)
+            self.near = number(entry["length"]) * unit
             if any(self._on_wall(x - self.u[label]) for label, x in self.landing.items()):
                 raise Unwritable
 
@@ -160,11 +186,23 @@ class Move:
         return substituted(x, place)
 
     def gain(self, risk: Formula) -> Formula:
-        return _simplified(risk - substituted(risk, self._jump))
+        return self._gains(risk)[0]
 
     def rise(self, risk: Formula) -> Formula:
         """The derivative of the gain in θ."""
-        return _simplified(self.losses.rate(self.gain(risk), self.region.direction(self.theta)))
+        return self._gains(risk)[1]
+
+    def _new_gains(self, risk: Formula) -> tuple[Formula, Formula]:
+        """Simplified, unless that hides a sign which can be seen term by term."""
+        raw = risk - substituted(risk, self._jump)
+        gain = _simplified(raw)
+        if not self.is_reflection:
+            return gain, ZERO
+        direction = self.region.direction(self.theta)
+        rise = _simplified(self.losses.rate(gain, direction))
+        raw_rise = self.losses.rate(raw, direction)
+        ranges = Ranges(self.region)
+        return (raw, raw_rise) if ranges(rise).low < NONNEGATIVE <= ranges(raw_rise).low else (gain, rise)
 
     def rate(self, risk: Formula) -> Formula:
         """Of the step: on the wall for a reflection, and otherwise where the jump lands."""
@@ -218,16 +256,22 @@ class Move:
         """The formulas, and why they have the signs that the lemma asks for."""
         goal = UNIFORMLY_POSITIVE if is_strict else NONNEGATIVE
         quantities = self.quantities(risk)
+        compared: list[Block] = []
+        if self.is_reflection and not _is_plain(quantities["G'"], self.region):  # a search would be slow, and long
+            compared = self._compared(risk, is_strict, index)
+        if compared:
+            del quantities["G"], quantities["G'"]
         claims = [
             (*claim, self._argument(risk, quantities[claim[0]], *claim[:3])) for claim in self._claims(quantities, goal)
         ]
-        compared: list[Block] = []
         if not all(found for name, *_, found in claims if name == "G'"):
             compared = self._compared(risk, is_strict, index)
+            if self.by_chain_rule and not compared:
+                compared = [Citation(f"The certificate shows the condition on $G{index}$ by the chain rule.")]
         if compared:
             hidden = ("G'",) if isinstance(compared[0], Citation) else ("G", "G'")
             quantities = {name: x for name, x in quantities.items() if name not in hidden}
-        blocks: list[Block] = [display([f"{name}{index} = {latex(x)}" for name, x in quantities.items()])]
+        blocks: list[Block] = [display([f"{name}{index} = {collected(x)}" for name, x in quantities.items()])]
         for name, region, least, where, found in (claim for claim in claims if claim[0] in quantities):
             blocks += reasoned(name + index, quantities[name], region, least, where, blocks, found)
         blocks += compared
@@ -242,8 +286,6 @@ class Move:
             if change is not None and change.sign > 0:
                 closing = f"So the risk {change.verb}, which is the condition on $G{index}$."
                 return [Continuation(changes.DEFINITION), *listed(change.lines), Continuation(closing)]
-        if self.by_chain_rule:
-            return [Citation(f"The certificate shows the condition on $G{index}$ by the chain rule.")]
         return []
 
     def _argument(self, risk: Formula, x: Formula, name: str, region: Region, goal: End) -> Argument | None:
@@ -263,15 +305,41 @@ class Move:
             for name in quantities:
                 yield name, region, goal if name == strict else NONNEGATIVE, ""
             return
-        if goal == NONNEGATIVE or argument(quantities["G'"], region, goal, depth=0):
+        if "G'" not in quantities:
+            pass
+        elif goal == NONNEGATIVE or argument(quantities["G'"], region, goal, depth=0):
             yield "G'", region, goal, ""
         else:
             yield "G'", region, NONNEGATIVE, ""
             strip = region.having(self.theta, between(0, self.near))
             yield "G'", strip, goal, rf" for $\theta \le {latex_number(self.near)}$"
-        yield "S", region.having(self.theta, point(0)), goal, ""
+        if "S" in quantities:
+            yield "S", region.having(self.theta, point(0)), goal, ""
+
+    def _to_fixed_point(self, vertices: Sequence[Vertex]) -> list[Block]:
+        """A jump to one point, if a number for each loss before it and after it shows the gain."""
+        is_fixed = len(self.landing) == len(self.u) and not any(x.varies for x in self.landing.values())
+        if not is_fixed or self.direction or any(x.powers for v in vertices for x in (v.excess, *v.weights.values())):
+            return []
+        ranges = Ranges(self.region)
+        labels = sorted({y for vertex in vertices for y in vertex.weights})
+        lows = {y: rounded(ranges(self.losses.of(y)).low).value for y in labels}
+        highs = {y: -rounded(ranges(substituted(self.losses.of(y), self._jump)).negated).value for y in labels}
+        gains = []
+        for weights, excess in vertices:
+            least = sum(x.constant * (lows[y] - highs[y]) for y, x in weights.items())
+            if least < 0 or (excess and not least):
+                return []
+            gain = rf"J_{{v}} \ge {number_text(rounded(End(least)).value)}"
+            gains.append(rf"At $v = {in_unit_vectors(weights)}$: $\ell(v) = {latex(excess)}$ and ${gain}$.")
+        before = series([rf"\psi_{{{y}}} \ge {number_text(lows[y])}" for y in labels])
+        after = series([rf"\psi_{{{y}}} \le {number_text(highs[y])}" for y in labels])
+        bounds = f"Bounding each term on the region gives {before}. After the jump, {after}."
+        return [Continuation(f"{self.words()} {bounds}"), *map(Continuation, gains)]
 
     def blocks(self, vertices: Sequence[Vertex]) -> list[Block]:
+        if short := self._to_fixed_point(vertices):
+            return short
         alike: dict[tuple[Formula, tuple[tuple[str, Formula], ...]], list[str]] = {}
         risks = {}
         for vertex in vertices:
@@ -280,19 +348,43 @@ class Move:
             risks[key] = risk
             alike.setdefault(key, []).append(f"v = {in_unit_vectors(vertex.weights)}")
         blocks: list[Block] = [Continuation(self.words())]
+        shown: list[tuple[str, list[Formula]]] = []
         for (excess, pairs), places in sorted(alike.items(), key=lambda pair: not any(x for _, x in pair[0][1])):
             is_idle = not excess and not any(x for _, x in pairs)
             place = f"At the other {len(places)} vertices" if is_idle and len(places) > 3 else f"At {series(places)}"
+            formulas = [excess, *(x for _, x in pairs)]
             if all(x.rational is not None for _, x in pairs):
                 equations = [f"{name}_{{v}} = {latex(x)}" for name, x in pairs if name != "G'"]
                 equations.insert(0, rf"\ell(v) = {latex(excess)}")
                 blocks.append(Continuation(f"{place}: {series(equations)}."))
-                continue
-            blocks.append(Continuation(rf"{place}: $\ell(v) = {latex(excess)}$ and"))
-            blocks += self.reasons(risks[excess, pairs], bool(excess), "_{v}")
-        if not self.is_straight:
-            blocks.append(Citation("The certificate bounds the second derivative along this path."))
-        return blocks
+            elif likeness := next(self._likenesses(formulas, shown), None):
+                blocks.append(Continuation(rf"{place}: $\ell(v)$ and the gains are {likeness}."))
+            else:
+                shown.append((places[0], formulas))
+                blocks.append(Continuation(rf"{place}: $\ell(v) = {latex(excess)}$ and"))
+                blocks += self.reasons(risks[excess, pairs], bool(excess), "_{v}")
+        return [*blocks, *self.bend()]
+
+    def _likenesses(self, formulas: list[Formula], shown: Sequence[tuple[str, list[Formula]]]) -> Iterator[str]:
+        """How a vertex's formulas follow from those of an earlier one: by a factor, or by a symmetry of the region."""
+        fixed = [self.region.meanings[self.theta]] if self.is_reflection else []
+        swaps = [pair for pair in combinations(filter(str.isdigit, self.u), 2) if self.region.is_symmetric(*pair)]
+        for place, earlier in shown:
+            c = next(ratio(x, z) for x, z in zip(formulas, earlier, strict=True) if z)
+            if c > 0 and formulas == [z.scaled(c) for z in earlier]:
+                yield f"${latex_number(c)}$ times those at ${place}$"
+            for i, j in swaps:
+                if [*formulas, *fixed] == [swapped(z, i, j) for z in [*earlier, *fixed]]:
+                    yield f"those at ${place}$, with $u_{{{i}}}$ and $u_{{{j}}}$ swapped"
+
+    def bend(self) -> list[Block]:
+        """The bound M is given for straight steps alone."""
+        return [] if self.is_straight else [Citation("The certificate bounds the second derivative along this path.")]
+
+
+def _is_plain(x: Formula, region: Region) -> bool:
+    """Whether it is short, or is seen term by term to be nonnegative."""
+    return x.size <= _SHORT or Ranges(region)(x).low >= NONNEGATIVE
 
 
 def _changes(scores: dict[str, Formula]) -> str:
@@ -326,27 +418,29 @@ def lemmas(cuts: Sequence[Json]) -> list[Block]:
     return [EXCESS, *(lemma for lemma in (STEP, REFLECTION) if lemma in kinds)]
 
 
+def lemmas_under_p(cuts: Sequence[Json]) -> list[Block]:
+    """For `fall_blocks`."""
+    used = lemmas(cuts)
+    return [own for lemma, own in _FIXED.items() if lemma in used]
+
+
 def curvature_blocks(
     losses: Losses, labels: Sequence[str], constants: Mapping[Factor, Range], unnamed: Formula = ZERO
 ) -> list[Block]:
-    free = {label: coordinate(f"x{i}") for i, label in enumerate(losses.scores)}
-    if unnamed:
-        free[INDEX] = coordinate("z")
-    everywhere = charted({i: x.formula for i, x in free.items()}, dict.fromkeys(free.values(), Range()), constants)
-    for form in (losses, losses.plain()):
-        try:
-            where = replace(everywhere, softmax=form.softmax, unnamed=unnamed)
+    anywhere = everywhere(losses.scores, constants, unnamed)
+    forms = [(form, replace(anywhere, softmax=form.softmax)) for form in (losses, losses.plain())]
+    for form, where in forms:
+        with suppress(Unwritable):
             if all(is_piecewise_linear(form.of(y)) for y in labels):  # the checker accepts no step across a kink
                 return [Curvature(_NO_KINK)]
             if text := curvature_text(list(map(form.of, labels)), where):
                 return [Curvature(r"\emph{The bound $M$.} " + text)]
-        except Unwritable:
-            continue
-    plain = losses.plain()
-    with suppress(Unwritable, ArithmeticError):
-        lines = growth.growth_lines(list(map(plain.of, labels)), replace(everywhere, unnamed=unnamed))
-        if lines is not None and length(listed(lines)) <= _MOST_FOR_CURVATURE:
-            return [_CurvatureInSteps(r"\emph{The bound $M$.} " + growth.DEFINITIONS, tuple(lines))]
+    for form, where in forms:
+        with suppress(Unwritable, ArithmeticError):
+            lines = growth.growth_lines(list(map(form.of, labels)), where)
+            if lines is not None and length(listed(lines)) <= _MOST_FOR_CURVATURE:
+                opening = r"\emph{The bound $M$.} " + growth.definitions(lines, bool(form.softmax))
+                return [_CurvatureInSteps(opening, tuple(lines), growth.conclusion(lines))]
     return [
         Citation(
             r"The certificate shows that the second derivatives of each $\psi_{y}$ along the moves are at most a "
@@ -356,13 +450,27 @@ def curvature_blocks(
 
 
 def cut_blocks(losses: Losses, region: Region, cut: Json, vertices: Sequence[Vertex]) -> list[Block]:
+    """That ℓ(p) is at most a multiple of the root of the regret, on the region."""
+    return _each_move(losses, region, cut, lambda move: move.blocks(vertices))
+
+
+def fall_blocks(losses: Losses, region: Region, cut: Json, p: dict[str, Formula]) -> list[Block]:
+    """That the regret under p is bounded away from 0 on the region."""
+
+    def write(move: Move) -> list[Block]:
+        return [Continuation(f"{move.words()} Then"), *move.reasons(move.risk(p), is_strict=True), *move.bend()]
+
+    return _each_move(losses, region, cut, write)
+
+
+def _each_move(losses: Losses, region: Region, cut: Json, blocks_of: Callable[[Move], list[Block]]) -> list[Block]:
     def write() -> list[Block]:
         blocks: list[Block] = []
         for part, move in _parts(region, cut):
             changed = {x: side for x, side in part.sides.items() if side != region.sides[x]}
             if conditions := [bounds_text(region.meanings[x], side) for x, side in changed.items()]:
                 blocks.append(Paragraph(f"Suppose that {list_text(conditions, most=len(conditions))}."))
-            blocks += Move(losses, part, move).blocks(vertices)
+            blocks += blocks_of(Move(losses, part, move))
         return blocks
 
     return written(write, "The certificate has the move, and what it gains.", len(moves_of(cut)) * 3)

@@ -8,6 +8,7 @@ from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.notation import combination, conditions_in_p, decimal, needed_rows
 from calgeom._exact.affine import Affine
 from calgeom._expression.builder import Builder
+from calgeom._kernel import affine
 from calgeom._kernel.affine import variable
 from calgeom._kernel.symbols import Real, Reals
 from calgeom._model.enclosures import affine_value, node_values
@@ -68,22 +69,27 @@ def wall_point(dim: int, row: Affine) -> list[Affine]:
 
 def is_symmetric(c: Certified) -> bool:
     """Whether permuting the labels, and the first n scores in the same way, preserves the losses and the domain."""
+    labels = list(range(c.n))
+    generators = ([*labels[:2][::-1], *labels[2:]], [*labels[1:], 0])  # a swap and a cycle give every permutation
+    return c.form.dim >= c.n and all(
+        is_symmetry(c, order, list(map(variable, [*order, *range(c.n, c.form.dim)]))) for order in generators
+    )
+
+
+def is_symmetry(c: Certified, order: Sequence[int], images: Sequence[affine.Affine]) -> bool:
+    """Whether loss y at the images of the scores is loss order[y] at the scores, and the domain is preserved."""
     form = c.form
-    size = sum(len(arg.terms) for node in form.nodes for arg in node.args)
-    if form.dim < c.n or size > _MOST_SYMMETRY_WORK:
+    if sum(len(arg.terms) for node in form.nodes for arg in node.args) > _MOST_SYMMETRY_WORK:
         return False
     reals = Reals(form.dim)
 
-    def evaluated(order: Sequence[int]) -> tuple[list[Real], set[frozenset[object]]]:
-        scores = [Real(reals, variable(i)) for i in [*order, *range(c.n, form.dim)]]
-        values = node_values(reals, form.nodes, scores)
+    def evaluated(point: Sequence[affine.Affine]) -> tuple[list[Real], set[frozenset[object]]]:
+        values = node_values(reals, form.nodes, [Real(reals, f) for f in point])
         domain = {frozenset[object](affine_value(reals, row, values).items()) for row in form.domain}
         return [affine_value(reals, output, values) for output in form.outputs], domain
 
-    labels = list(range(c.n))
-    losses, domain = evaluated(labels)
-    generators = ([*labels[:2][::-1], *labels[2:]], [*labels[1:], 0])  # a swap and a cycle give every permutation
-    return all(evaluated(order) == ([losses[y] for y in order], domain) for order in generators)
+    losses, domain = evaluated(list(map(variable, range(form.dim))))
+    return evaluated(images) == ([losses[y] for y in order], domain)
 
 
 def orbit_key(c: Certified, in_scores: Sequence[Affine], in_p: Sequence[Affine]) -> object:

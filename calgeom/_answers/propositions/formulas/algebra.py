@@ -7,6 +7,7 @@ keep maxima, sums over the labels and powers such as (1 - x)^γ as they were wri
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -14,6 +15,7 @@ from operator import mul
 from typing import NamedTuple
 
 from calgeom._kernel.arithmetic import Arithmetic
+from calgeom._kernel.calculus.ranges import Range
 
 INDEX = "j"  # in a sum or a maximum over the labels, the label that it runs through
 
@@ -33,10 +35,11 @@ class Kind(IntEnum):
     STEP = 5  # 1 if its argument is positive, and otherwise 0
     MAXIMUM = 6
     TOP = 7  # the sum of the largest arguments; the first argument says how many
-    LOG = 8
-    MAXIMUM_OVER = 9
-    SUM_OVER = 10
-    UNIT_VECTOR = 11
+    FUNCTION = 8  # one that has been given a name
+    LOG = 9
+    MAXIMUM_OVER = 10
+    SUM_OVER = 11
+    UNIT_VECTOR = 12
 
 
 class Factor(NamedTuple):
@@ -46,6 +49,7 @@ class Factor(NamedTuple):
     """Of a symbol, in LaTeX. `{}` stands for its label."""
     labels: tuple[str, ...] = ()
     """The label of a symbol, or those that a sum or a maximum leaves out."""
+    function: Function | None = None
 
     @property
     def formula(self) -> Formula:
@@ -60,6 +64,23 @@ class Factor(NamedTuple):
 
 Monomial = frozenset[tuple[Factor, "Formula"]]  # factors and their exponents
 E = Factor(Kind.EULER)
+ARGUMENT = Factor(Kind.VARIABLE, name="z{}")  # of a named function
+
+
+@dataclass(frozen=True)
+class Function:
+    """A continuous function of one variable. Its body is a formula in ARGUMENT."""
+
+    name: str
+    body: Formula
+    domain: Range
+    sign: Range = field(default_factory=Range)
+    """What the text has shown of its values."""
+    slope: Function | None = None
+    """Its derivative, unless it is one itself."""
+
+    def at(self, x: Formula) -> Formula:
+        return Factor(Kind.FUNCTION, (x,), function=self).formula
 
 
 class Formula:
@@ -67,13 +88,14 @@ class Formula:
 
     def __init__(self, terms: dict[Monomial, Fraction]) -> None:
         self.terms = {monomial: c for monomial, c in terms.items() if c}
-        self._hash = hash(frozenset(self.terms.items()))
+        # Integers are far quicker to hash than fractions.
+        self._hash = hash(frozenset([(monomial, c.numerator, c.denominator) for monomial, c in self.terms.items()]))
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Formula) and self._hash == other._hash and self.terms == other.terms
+        return self is other or (isinstance(other, Formula) and self._hash == other._hash and self.terms == other.terms)
 
     def __bool__(self) -> bool:
         return bool(self.terms)
@@ -107,11 +129,11 @@ class Formula:
     def has_maximum_over(self) -> bool:
         return any(factor.kind is Kind.MAXIMUM_OVER for factor in self.factors)
 
-    @property
+    @cached_property
     def constant(self) -> Fraction:
         return self.terms.get(frozenset(), Fraction(0))
 
-    @property
+    @cached_property
     def rational(self) -> Fraction | None:
         return None if self.powers else self.constant
 
@@ -121,7 +143,7 @@ class Formula:
         return bool(self) and min(self.terms.values()) > 0 and all(_is_positive(factor) for factor, _ in self.powers)
 
     def scaled(self, c: Fraction | int) -> Formula:
-        return Formula({monomial: c * own for monomial, own in self.terms.items()})
+        return self if c == 1 else Formula({monomial: c * own for monomial, own in self.terms.items()})
 
     def __add__(self, other: Formula) -> Formula:
         return total([self, other])
@@ -136,9 +158,10 @@ class Formula:
         for a, b in ((self, other), (other, self)):
             if a.rational is not None:
                 return b.scaled(a.rational)
-        c, first = _as_product(self)
-        d, second = _as_product(other)
-        return product([*first, *second]).scaled(c * d)
+        m, n = (common_size(x) for x in (self, other))
+        c, first = _as_product(self.scaled(1 / m))
+        d, second = _as_product(other.scaled(1 / n))
+        return product([*first, *second]).scaled(c * d * m * n)
 
     def __truediv__(self, other: Formula) -> Formula:
         return self * power(other, -ONE)
@@ -156,14 +179,14 @@ def total(formulas: Iterable[Formula]) -> Formula:
     sums: dict[Monomial, Fraction] = {}
     for x in formulas:
         for monomial, c in x.terms.items():
-            sums[monomial] = sums.get(monomial, 0) + c
+            sums[monomial] = sums[monomial] + c if monomial in sums else c
     return Formula(sums)
 
 
 def product(powers: Iterable[tuple[Factor, Formula]]) -> Formula:
     exponents: dict[Factor, Formula] = {}
     for factor, exponent in powers:
-        exponents[factor] = exponents.get(factor, ZERO) + exponent
+        exponents[factor] = exponents[factor] + exponent if factor in exponents else exponent
     kept = [(factor, exponent) for factor, exponent in exponents.items() if exponent]
     if len(kept) == 1 and kept[0][0].kind is Kind.BRACKET and kept[0][1] == ONE:
         return kept[0][0].args[0]
@@ -172,6 +195,18 @@ def product(powers: Iterable[tuple[Factor, Formula]]) -> Formula:
 
 def multiplied(formulas: Iterable[Formula]) -> Formula:
     return reduce(mul, formulas, ONE)
+
+
+def ratio(x: Formula, z: Formula) -> Fraction:
+    """The number c with x = c·z, or 0 if there is none."""
+    c = next((x.terms.get(monomial, Fraction(0)) / own for monomial, own in z.terms.items()), Fraction(0))
+    return c if x == z.scaled(c) else Fraction(0)
+
+
+def common_size(x: Formula) -> Fraction:
+    """Of the coefficients of a sum such as 2 - 2z, and otherwise 1."""
+    sizes = set(map(abs, x.terms.values())) if len(x.terms) > 1 else set()
+    return sizes.pop() if len(sizes) == 1 else Fraction(1)
 
 
 def _as_product(x: Formula) -> tuple[Fraction, Monomial]:
@@ -193,6 +228,8 @@ def _is_positive(factor: Factor) -> bool:
 def power(x: Formula, exponent: Formula) -> Formula:
     if not x or exponent == ONE:
         return x if exponent else ONE
+    if x.constant < 0 and (exponent.rational or 1) % 2 == 0:  # (a - 1)² is (1 - a)²
+        x = -x
     c, monomial = _as_product(x)
     raised = [(factor, own * exponent) for factor, own in monomial]
     if exponent.rational is not None and exponent.rational.denominator == 1:

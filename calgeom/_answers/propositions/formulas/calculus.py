@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
     ONE,
     ZERO,
     E,
@@ -35,6 +36,10 @@ def _rebuilt(factor: Factor, args: tuple[Formula, ...]) -> Formula:
         return step(args[0])
     if factor.kind is Kind.MAXIMUM:
         return maximum(args)
+    if factor.function and args[0].rational is not None:
+        value = substituted(factor.function.body, {ARGUMENT: args[0]})
+        if value.rational is not None:
+            return value
     return factor._replace(args=args).formula
 
 
@@ -76,6 +81,8 @@ def derivative(x: Formula, rates: Mapping[Factor, Formula]) -> Formula:
             return inner[0]
         if factor.kind is Kind.LOG:
             return inner[0] / factor.args[0]
+        if factor.function and factor.function.slope:
+            return factor.function.slope.at(factor.args[0]) * inner[0]
         if factor.kind is Kind.SUM_OVER:
             pairs = summands_over(inner[0])
             return total(outside * factor._replace(args=(inside,)).formula for outside, inside in pairs)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 from calgeom._answers.propositions.formulas.algebra import (
+    FORMULAS,
     ZERO,
     Factor,
     Formula,
@@ -20,10 +21,11 @@ from calgeom._answers.propositions.formulas.algebra import (
     numeral,
     total,
 )
-from calgeom._answers.propositions.formulas.calculus import derivative
-from calgeom._answers.propositions.formulas.conversion import values
+from calgeom._answers.propositions.formulas.calculus import derivative, substituted
+from calgeom._answers.propositions.formulas.conversion import coordinates
 from calgeom._answers.propositions.formulas.typesetting import latex
-from calgeom._kernel.expression import Surrogate
+from calgeom._kernel.affine import Affine
+from calgeom._kernel.expression import Surrogate, affine_value
 from calgeom._kernel.operations import LSE
 
 NORMALISER = Factor(Kind.POSITIVE, name="Z")
@@ -35,6 +37,16 @@ def score(label: str) -> Factor:
 
 def softmax(label: str) -> Factor:
     return Factor(Kind.POSITIVE, name=r"\sigma_{{}}", labels=(label,))
+
+
+def swap(first: str, second: str) -> dict[Factor, Formula]:
+    """Of two scores, and of their softmax values."""
+    pairs = ((first, second), (second, first))
+    return {symbol(a): symbol(b).formula for a, b in pairs for symbol in (score, softmax)}
+
+
+def swapped(x: Formula, first: str, second: str) -> Formula:
+    return substituted(x, swap(first, second))
 
 
 @dataclass(frozen=True)
@@ -75,11 +87,20 @@ class Losses(ABC):
 
     def rate(self, x: Formula, direction: Mapping[str, Formula]) -> Formula:
         """The derivative of x, as the scores move in this direction."""
-        speeds = {i: direction.get(i, ZERO).scaled(self.softmax.scale) for i in self.softmax.labels}
+        speeds = {i: direction.get(i, ZERO) for i in self.softmax.labels}
         mean = total(softmax(i).formula * speed for i, speed in speeds.items())
         rates = {score(i): speed for i, speed in direction.items()}
-        rates |= {softmax(i): softmax(i).formula * (speed - mean) for i, speed in speeds.items()}
-        return derivative(x, rates | {NORMALISER: NORMALISER.formula * mean})
+        logarithmic = {softmax(i): speed - mean for i, speed in speeds.items()} | {NORMALISER: mean}
+        rates |= {z: (z.formula * rate).scaled(self.softmax.scale) for z, rate in logarithmic.items()}
+        return derivative(x, rates)
+
+    def softmax_words(self) -> str:
+        if not self.softmax:
+            return ""
+        labels = self.softmax.labels
+        over = "k" if list(labels) == self.scores else rf"k \in \{{{', '.join(labels)}\}}"
+        own, other = (latex(exp(score(i).formula.scaled(self.softmax.scale))) for i in "ik")
+        return rf"Write $\sigma_{{i}} = {own} / \sum_{{{over}}} {other}$."
 
 
 class ListedLosses(Losses):
@@ -92,9 +113,17 @@ class ListedLosses(Losses):
         self.softmax = within or Softmax()
 
     @cached_property
-    def all(self) -> list[Formula]:
+    def _coordinates(self) -> list[Formula]:
         point = [*map(self.score, self.scores), *self.parameters]
-        return values(self.psi.nodes, self.psi.outputs, point, _InSoftmax(self.softmax))
+        return coordinates(self.psi.nodes, point, _InSoftmax(self.softmax))
+
+    def value(self, f: Affine) -> Formula:
+        """Of a function of the surrogate's coordinates."""
+        return affine_value(f, self._coordinates, FORMULAS)
+
+    @cached_property
+    def all(self) -> list[Formula]:
+        return list(map(self.value, self.psi.outputs))
 
     def of(self, y: str) -> Formula:
         return self.all[int(y)]
@@ -102,31 +131,28 @@ class ListedLosses(Losses):
     def plain(self) -> ListedLosses:
         return ListedLosses(self.psi, self.parameters)
 
-    def _softmaxes(self) -> Iterator[Softmax]:
-        """Those whose normaliser the losses use: a log-sum-exp of one multiple of some scores, and constants."""
+    def softmaxes(self) -> list[Softmax]:
+        """Those whose normaliser the losses use: a log-sum-exp of one multiple of some scores, and constants.
+
+        The largest come first, and one that is part of another is left out.
+        """
+        found: dict[Softmax, set[int]] = {}
         for node in self.psi.nodes:
             terms = [[(i, c) for i, c in arg.items() if i in range(len(self.scores))] for arg in node.args]
             if node.op == LSE.name and all(len(own) == 1 for own in terms):
                 indices = {i for ((i, _),) in terms}
                 scales = {c for ((_, c),) in terms}
                 if len(indices) == len(terms) > 1 and len(scales) == 1 and min(scales) > 0:
-                    yield Softmax(tuple(map(str, sorted(indices))), Fraction(min(scales)))
+                    found[Softmax(tuple(map(str, sorted(indices))), Fraction(min(scales)))] = indices
+        whole = [a for a in found if not any(a.scale == b.scale and found[a] < found[b] for b in found)]
+        return sorted(whole, key=lambda each: -len(each.labels))
 
     def shortest(self) -> ListedLosses:
         """In the softmax of some scores, if that takes fewer symbols."""
-        largest = max(self._softmaxes(), key=lambda each: len(each.labels), default=None)
-        other = ListedLosses(self.psi, self.parameters, largest)
+        other = ListedLosses(self.psi, self.parameters, next(iter(self.softmaxes()), None))
         if any(NORMALISER in x.factors for x in other.all):
             return self
         return min(self, other, key=lambda losses: sum(x.size for x in losses.all))
-
-    def softmax_words(self) -> str:
-        if not self.softmax:
-            return ""
-        labels = self.softmax.labels
-        over = "k" if list(labels) == self.scores else rf"k \in \{{{', '.join(labels)}\}}"
-        own, other = (latex(exp(score(i).formula.scaled(self.softmax.scale))) for i in "ik")
-        return rf"Write $\sigma_{{i}} = {own} / \sum_{{{over}}} {other}$."
 
 
 class _InSoftmax(Formulas):

@@ -13,6 +13,7 @@ from calgeom._answers.propositions.formulas.algebra import (
     Kind,
     Monomial,
     Unwritable,
+    common_size,
 )
 from calgeom._support.text import latex_number
 
@@ -26,11 +27,19 @@ def latex(x: Formula, depth: int = 0) -> str:
     """`depth` counts the sums over the labels that x is inside."""
     if x.size > MOST_SYMBOLS or depth > len(_LETTERS):
         raise Unwritable
-    # Terms that are added come first, and among those the short ones.
+    # Terms that are added come first, and among those the short ones. Coefficients do not affect the order.
     oriented = [_oriented(c, monomial) for monomial, c in x.terms.items()]
-    terms = sorted((c < 0, Formula({monomial: c}).size, _term(abs(c), monomial, depth)) for c, monomial in oriented)
-    text = " ".join(f"{'-' if negative else '+'} {term}" for negative, _, term in terms) or "+ 0"
+    oriented.sort(key=lambda pair: (pair[0] < 0, Formula({pair[1]: pair[0]}).size, _term(Fraction(1), pair[1], depth)))
+    text = " ".join(f"{'-' if c < 0 else '+'} {_term(abs(c), monomial, depth)}" for c, monomial in oriented) or "+ 0"
     return text[2:] if text[0] == "+" else "-" + text[2:]
+
+
+def collected(x: Formula) -> str:
+    """As `latex`, with a coefficient that several terms share written once."""
+    size = common_size(x)
+    return (
+        latex(x) if size == 1 or len(x.terms) < 3 else f"{latex_number(size)} {_bracketed(latex(x.scaled(1 / size)))}"
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +57,7 @@ def _oriented(c: Fraction, monomial: Monomial) -> tuple[Fraction, Monomial]:
     return -c, monomial - {(flipped[0], ONE)} | {(Factor(Kind.BRACKET, (-flipped[0].args[0],)), ONE)}
 
 
+@lru_cache(maxsize=4096)
 def _term(c: Fraction, monomial: Monomial, depth: int) -> str:
     above, below = [], []
     for factor, exponent in monomial:
@@ -115,6 +125,8 @@ def _factor(factor: Factor, depth: int) -> str:
     first, *others = args = [latex(arg, depth) for arg in factor.args]
     if kind is Kind.BRACKET:
         return first if first.isdigit() else _bracketed(first)
+    if factor.function:
+        return factor.function.name + _bracketed(first)
     if kind is Kind.STEP:
         return f"[{first} > 0]"
     if kind is Kind.TOP:

@@ -2,6 +2,7 @@
 
 region       the ranges of the symbols
 samples      points of a region, in floats. They guide the search, and guard what is printed
+functions    what is seen at once in a function of one variable
 termwise     a range from those of the symbols, and which of them it needs
 products     a polynomial as a sum of products of nonnegative factors
 reasons      the search for a short argument, and its words

@@ -144,6 +144,9 @@ class Changes:
         reason = ""
         if len(x.powers) > 1:
             reason = f"each factor keeps its sign, and none {'grows' if way > 0 else 'shrinks'} in size"
+        elif function := x.powers[0][0].function:
+            monotone = "increasing" if parts[0].sign == parts[0].parts[0].sign else "decreasing"
+            reason = f"its argument {parts[0].parts[0].verb} and ${function.name}$ is {monotone}"
         elif not is_affine(parts[0].x) and x != parts[0].x.scaled(c):
             reason = f"it is monotone in ${_PART}$, which {parts[0].verb.removesuffix(' firmly')}"
         return Change(x, sign * way, reason, parts)
@@ -163,6 +166,9 @@ class Changes:
         if factor.kind is Kind.LOG:
             part = self._in_logarithm(factor.args[0]) if firmly else self.of(factor.args[0], False)
             return part and Change(x, part.sign, "", [part], is_firm=firmly)
+        if factor.function and factor.function.slope and not firmly and (part := self.of(factor.args[0], False)):
+            rises = factor.function.slope.sign.low >= NONNEGATIVE
+            return Change(x, part.sign if rises else -part.sign, "", [part])
         if factor.kind is Kind.MAXIMUM and factor.args[1:] == (ZERO,) and (part := self.of(factor.args[0], firmly)):
             found = Change(x, part.sign, "", [part])
             if firmly:
@@ -214,6 +220,8 @@ class Changes:
         larger = (lambda z: z) if found.sign * own > 0 else self.after  # the point at which |x| is larger
         if part := self._in_logarithm(x):
             reason = "the logarithm of its size changes firmly"
+            if len(powers) == 1 and powers[0][0] == E:
+                reason = f"its exponent {part.parts[-1].verb}"
             if firm := self._given(found, reason, part.parts, larger(x).scaled(own), UNIFORMLY_POSITIVE):
                 yield firm
         for factor, exponent in powers:  # |a·b| - |a'·b'| >= |a|·(|b| - |b'|), at the larger point

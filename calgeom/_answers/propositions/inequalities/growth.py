@@ -12,27 +12,58 @@ from functools import cache
 from typing import NamedTuple
 
 from calgeom._answers.propositions.formulas.abbreviations import Abbreviations
-from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, E, Factor, Formula, Kind, product, total
-from calgeom._answers.propositions.formulas.calculus import substituted
-from calgeom._answers.propositions.formulas.losses import score
+from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
+    ONE,
+    ZERO,
+    E,
+    Factor,
+    Formula,
+    Function,
+    Kind,
+    product,
+    ratio,
+    total,
+)
+from calgeom._answers.propositions.formulas.calculus import derivative
+from calgeom._answers.propositions.formulas.losses import swapped
 from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import inline
-from calgeom._answers.propositions.inequalities.extents import Extents
+from calgeom._answers.propositions.inequalities.extents import Extents, is_affine
+from calgeom._answers.propositions.inequalities.functions import derivatives_are_bounded
+from calgeom._answers.propositions.inequalities.reasons import plainest
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.termwise import summands
-from calgeom._kernel.calculus.ranges import BOUNDED, UNIFORMLY_POSITIVE, hull
+from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, UNIFORMLY_POSITIVE, hull
 
-DEFINITIONS = (
-    r"Call a function $f$ \emph{regular} if its first two derivatives are bounded, \emph{log-smooth} if it is never "
-    r"$0$ and they are at most a multiple of $\lvert f \rvert$, and \emph{tame} if they are at most a multiple of "
-    r"$1 + \lvert f \rvert$. Exponentials of affine functions are log-smooth, as are positive sums, products and "
-    "powers of log-smooth functions. Their logarithms are regular, as are sums of regular functions. The chain rule "
-    "gives the following, and the same with the scores permuted."
-)
-CONCLUSION = (
-    r"So each $\psi_{y}$ is regular, or else tame and bounded below. Since $\Delta \le 1$ bounds $R_{p}(u)$, the "
-    r"second derivatives of $R_{p}$ are at most some $M$ in size within a step of $u$."
-)
+_MEANINGS = {
+    "regular": r"\emph{regular} if its first two derivatives are bounded",
+    "log-smooth": r"\emph{log-smooth} if it is never $0$ and they are at most a multiple of $\lvert f \rvert$",
+    "tame": r"\emph{tame} if they are at most a multiple of $1 + \lvert f \rvert$",
+}
+
+
+def definitions(lines: Sequence[str], has_softmax: bool) -> str:
+    """Of the words that the lines use, with the rules that they take for granted."""
+    text = " ".join(line.partition(", where")[0] for line in lines)
+    has_logarithms = any(word in text for word in ("log-smooth", r"\ln", "e^", r"\exp"))
+    used = ["regular", *["log-smooth"] * has_logarithms, *["tame"] * ("tame" in text)]
+    sentences = [f"Call {'it' if word != 'regular' else 'a function $f$'} {_MEANINGS[word]}." for word in used]
+    if has_logarithms:
+        sentences.append(
+            "Exponentials of affine functions are log-smooth, as are positive sums, products and powers of log-smooth "
+            "functions" + r", such as $\sigma_{j}$" * has_softmax + ". Their logarithms are regular."
+        )
+    return " ".join([*sentences, "The chain rule gives the following, and likewise for the other terms."])
+
+
+def conclusion(lines: Sequence[str]) -> str:
+    if not any(line.startswith("The loss") and "tame" in line for line in lines):
+        return r"So each $\psi_{y}$ is regular, and the second derivatives of $R_{p}$ are at most some $M$ in size."
+    return (
+        r"So each $\psi_{y}$ is tame and bounded below. Since $\Delta \le 1$ bounds $R_{p}(u)$, the second derivatives "
+        r"of $R_{p}$ are at most some $M$ in size within a step of $u$."
+    )
 
 
 class Growth(Enum):
@@ -54,7 +85,7 @@ class Fact(NamedTuple):
 
 
 def growth_lines(losses: Sequence[Formula], everywhere: Region) -> list[str] | None:
-    """The steps between DEFINITIONS and CONCLUSION. None if some loss is not seen to have what that says."""
+    """The steps between the definitions and the conclusion. None if some loss is not seen to have what that says."""
     rules = Rules(everywhere)
     names = Abbreviations("B")
     lines: dict[str, str] = {}
@@ -68,18 +99,23 @@ def growth_lines(losses: Sequence[Formula], everywhere: Region) -> list[str] | N
             return None
         for step in fact.steps:
             claim = f"is {step.growth.value}{step.reason and ', as ' + step.reason}."
-            key = _up_to_labels(f"{inline(step.x)} {claim}")
+            is_named = any(factor.function for factor, _ in step.x.powers) and len(step.x.terms) == 1
+            key = _up_to_labels(claim if is_named and step.reason else f"{inline(_without_factor(step.x))} {claim}")
             if step is fact:
-                lines.setdefault(f"loss {key}", f"The loss ${inline(names.shortened(loss))}$ {claim}")
+                lines.setdefault(f"loss {claim}", f"The loss ${inline(names.shortened(loss))}$ {claim}")
             elif step.reason and key not in lines:
                 lines[key] = f"${names.introduced(step.x)}$ {claim}"
     return list(lines.values())
 
 
+def _without_factor(x: Formula) -> Formula:
+    return product(x.powers) if len(x.terms) == 1 else x
+
+
 def _is_relabelled(loss: Formula, first_loss: Formula, everywhere: Region) -> bool:
-    """By swapping the first score with another."""
-    first, *others = map(score, everywhere.scores)
-    return any(substituted(first_loss, {first: z.formula, z: first.formula}) == loss for z in others)
+    """By swapping the first score with another, and up to a positive factor."""
+    first, *others = everywhere.scores
+    return any(ratio(swapped(first_loss, first, other), loss) > 0 for other in others)
 
 
 def _up_to_labels(line: str) -> str:
@@ -160,14 +196,15 @@ class Rules:
         k = exponent.rational
         if factor == E:
             if part := self.fact(exponent, Growth.REGULAR):
-                is_affine = all(f.kind is Kind.VARIABLE for f in exponent.factors)
-                yield Fact(x, Growth.LOG_SMOOTH, "" if is_affine else "its exponent is regular", [part])
+                yield Fact(x, Growth.LOG_SMOOTH, "" if is_affine(exponent) else "its exponent is regular", [part])
             elif self.extent(exponent).negated >= BOUNDED and (part := self.fact(-exponent, Growth.TAME)):
                 yield Fact(x, Growth.REGULAR, "its exponent is tame and bounded above", [part])
         elif k is None:
             return
         elif factor.kind is Kind.POSITIVE:
             yield Fact(x, Growth.LOG_SMOOTH)
+        elif k == 1 and factor.function:
+            yield from self._of_function(x, factor.function, factor.args[0])
         elif k == 1 and factor.kind is Kind.VARIABLE:
             yield Fact(x, Growth.REGULAR)
         elif k == 1 and factor.kind is Kind.LOG:
@@ -184,6 +221,36 @@ class Rules:
             elif k >= 2 and k.denominator == 1 and (part := self.fact(factor.formula, Growth.TAME)):
                 yield Fact(x, Growth.TAME, f"it is a whole power of a {_kind(part)}", [part])
 
+    def _of_function(self, x: Formula, f: Function, inner: Formula) -> Iterator[Fact]:
+        """If the derivatives of z are at most a multiple of g, those of f(z) are at most one of g·|f'| + g²·|f''|."""
+        assert f.slope is not None
+        z = ARGUMENT.formula
+        gauges: list[tuple[Formula, str, list[Fact]]] = []
+        if _is_share(inner):
+            given = "the derivatives of its argument $z$ are at most a multiple of $z (1 - z)$"
+            gauges.append((z * (ONE - z), given, []))
+        for growth, gauge in ((Growth.REGULAR, ONE), (Growth.LOG_SMOOTH, z), (Growth.TAME, ONE + z)):
+            is_gauge = growth is not Growth.TAME or f.domain.low >= NONNEGATIVE
+            if is_gauge and not _is_share(inner) and (part := self.fact(inner, growth)):
+                gauges.append((gauge, "" if is_affine(inner) else f"its argument $z$ is {growth.value}", [part]))
+        for gauge, given, parts in gauges:
+            if (are_bounded := derivatives_are_bounded(f, gauge)) is not None:
+                second = plainest(derivative(f.slope.body, {ARGUMENT: ONE}), Region({ARGUMENT: f.domain}))
+                bend = Function(f.name + "''", second, f.domain).at(z)
+                products = f"${inline(gauge * f.slope.at(z))}$ and ${inline(gauge * gauge * bend)}$"
+                bound = "bounded" if are_bounded else rf"at most a multiple of $1 + \lvert {f.name}(z) \rvert$"
+                reason = f"{products} are {bound}, where ${inline(bend)} = {inline(second)}$"
+                growth = Growth.REGULAR if are_bounded else Growth.TAME
+                yield Fact(x, growth, f"{given}, and {reason}" if given else reason, parts)
+
+
+def _is_share(x: Formula) -> bool:
+    """A softmax value: its letter, or 1/(1 + a sum of exponentials of affine functions)."""
+    if len(x.powers) == 1 and x.powers[0][0].kind is Kind.POSITIVE:
+        return x == x.powers[0][0].formula
+    odds = ONE / x - ONE
+    return odds.is_positive and all(factor == E and is_affine(k) for factor, k in odds.powers)
+
 
 def _kind(fact: Fact) -> str:
     return f"{fact.growth.value} function"
@@ -191,4 +258,5 @@ def _kind(fact: Fact) -> str:
 
 def _also(fact: Fact, growth: Growth, bound: str) -> Fact:
     """Where x is bounded, or bounded away from 0, the gauges 1 + |x| and 1, or 1 + |x| and |x|, are comparable."""
-    return Fact(fact.x, growth, f"it is {fact.growth.value} and {bound}", [fact])
+    reason = f"it is {fact.growth.value}{fact.reason and f' ({fact.reason})'} and {bound}"
+    return Fact(fact.x, growth, reason, fact.parts)

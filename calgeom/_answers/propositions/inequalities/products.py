@@ -35,6 +35,7 @@ from calgeom._kernel.calculus.ranges import NONNEGATIVE, UNIFORMLY_POSITIVE, End
 _MOST_PRODUCTS = 600
 _MOST_ATOMS = 8
 _MOST_SHOWN = 7
+_HEAVIEST = 50  # times the largest coefficient; larger weights mean that the summands nearly cancel
 
 
 class Known(NamedTuple):
@@ -66,6 +67,7 @@ def as_products(x: Formula, region: Region, goal: End) -> SumOfProducts | None:
     ring = Ring([target, *expansions], allows_negative=False)
     wanted = ring.polynomial(target)
     polynomials = list(map(ring.polynomial, expansions))
+    heaviest = _HEAVIEST * max(map(abs, target.terms.values()))
     for extra in (0, 1, 2):
         products = _products(polynomials, wanted, wanted.total_degree() + extra)
         if len(products) > _MOST_PRODUCTS:
@@ -74,7 +76,7 @@ def as_products(x: Formula, region: Region, goal: End) -> SumOfProducts | None:
         strict = [chosen for chosen in products if lows[chosen] >= goal > NONNEGATIVE]
         costs = [1 + sum(len(inline(known[i].formula)) for i in chosen) for chosen in products]
         weights = _weights(wanted, products, costs, strict if goal > NONNEGATIVE else None)
-        if weights is not None and len(weights) <= _MOST_SHOWN:
+        if weights is not None and len(weights) <= _MOST_SHOWN and max(weights.values(), default=0) <= heaviest:
             terms = {chosen: _product([known[i].formula for i in chosen], w) for chosen, w in weights.items()}
             used = [known[i] for i in sorted({i for chosen in weights for i in chosen})]
             leading = [known[i] for i in next((chosen for chosen in strict if chosen in terms), ())]

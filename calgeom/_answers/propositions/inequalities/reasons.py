@@ -19,7 +19,9 @@ from calgeom._answers.propositions.formulas.algebra import (
     Unwritable,
     multiplied,
     numeral,
+    power,
     product,
+    ratio,
     total,
 )
 from calgeom._answers.propositions.formulas.calculus import derivative, expanded, substituted
@@ -37,7 +39,17 @@ from calgeom._answers.propositions.inequalities.termwise import (
     rounded,
     summands,
 )
-from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, POSITIVE, UNIFORMLY_POSITIVE, End, Gap, Range, between
+from calgeom._kernel.calculus.ranges import (
+    BOUNDED,
+    NONNEGATIVE,
+    POSITIVE,
+    UNIFORMLY_POSITIVE,
+    End,
+    Gap,
+    Range,
+    between,
+    hull,
+)
 from calgeom._provers.general.inequalities import middle
 from calgeom._support.budget import poll
 from calgeom._support.text import list_text
@@ -47,6 +59,7 @@ _EFFORT = 2000  # symbols in all the claims that one search may look at
 _LEAST_COST = 25  # of one claim
 _LONGEST_FORMULA = 90  # symbols
 _MOST_PARTS = 6
+_NEGLIGIBLE = Fraction(1, 10**4)  # it replaces a bound that is below 0 only by rounding
 _LONGEST = 1500  # characters of LaTeX
 GOALS = {
     BOUNDED: "is bounded below",
@@ -74,6 +87,8 @@ class Argument:
     """The condition under which a part is claimed."""
     uses_numbers: bool = False
     """Whether the reader has to add up bounds, and not only to look at signs."""
+    given: str = ""
+    """On which side of each kink the region lies, if `equals` rests on that."""
 
     def text(self, name: str, names: Iterator[int] | None = None) -> str:
         """Sentences, the first of which starts with this formula."""
@@ -87,7 +102,8 @@ class Argument:
         claim = "" if value is not None else f" {GOALS[self.goal]}"
         if value is not None and self.equals is None and not name.endswith(f"= {inline(self.x)}"):
             subject += f" = {inline(self.x)}"
-        sentences = [f"${subject}${claim}{self.where}{reason and ', since ' + reason}."]
+        given = f" (as {self.given})" if self.given and self.equals is not None else ""
+        sentences = [f"${subject}${given}{claim}{self.where}{reason and ', since ' + reason}."]
         for symbol, part in zip(symbols, self.parts, strict=True):
             if symbol == inline(part.x) and not part.reason and part.equals is None:
                 continue
@@ -146,6 +162,13 @@ class _Search:
         self.effort = _EFFORT
 
     def prove(self, x: Formula, region: Region, goal: End, depth: int) -> Argument | None:
+        found = self._prove(x, region, goal, depth)
+        if found is None or found.equals is None:
+            return found
+        sides = sorted({bounds_text(z.scaled(sign), Range(NONNEGATIVE)) for z, sign in _settled(x, region).items()})
+        return replace(found, given=list_text(sides, most=len(sides)))
+
+    def _prove(self, x: Formula, region: Region, goal: End, depth: int) -> Argument | None:
         poll()
         self.effort -= max(x.size, _LEAST_COST)
         if self.effort < 0 or depth < 0:
@@ -173,8 +196,8 @@ class _Search:
         return None
 
     def _indirect(self, x: Formula, forms: list[Formula], region: Region, goal: End, depth: int) -> Iterator[Argument]:
-        methods: list[Method] = [self.by_one_term, self.by_factors, self.by_sums, self.by_logarithms, self.by_groups]
-        methods += [self.by_kinks, self.by_monotonicity, self.by_halves]
+        methods: list[Method] = [self.by_one_term, self.by_factors, self.by_sums, self.by_roots, self.by_logarithms]
+        methods += [self.by_groups, self.by_kinks, self.by_monotonicity, self.by_halves]
         for method in methods:
             for form in forms if method in (self.by_factors, self.by_groups) else forms[:1]:
                 with suppress(Unwritable, ArithmeticError):
@@ -228,6 +251,16 @@ class _Search:
         if sums and (parts := self.all(claims, depth)):
             over = rf"\sum_{{j \ne {', '.join(sums[0].labels)}}}"
             yield Argument(x, region, goal, f"it equals ${over} {_PART} + {_PART}$", parts)
+
+    def by_roots(self, x: Formula, region: Region, goal: End, depth: int) -> Iterator[Argument]:
+        """a + b >= 0 if a >= 0 and a² >= b²."""
+        has_root = any(f.kind is Kind.BRACKET and (k.rational or 0).denominator == 2 for f, k in x.powers)
+        for a in summands(x) if has_root and len(x.terms) > 1 and goal in (NONNEGATIVE, POSITIVE) else ():
+            if Ranges(region)(a).low >= NONNEGATIVE:
+                gap = factorised(power(a, numeral(2)) - power(x - a, numeral(2)))
+                if parts := self.all([(_with_given_brackets(gap, x), region, goal)], 0):
+                    reason = f"it is ${inline(a)}$ plus a term whose square is less by ${_PART}$"
+                    yield Argument(x, region, goal, reason, parts)
 
     def by_logarithms(self, x: Formula, region: Region, goal: End, depth: int) -> Iterator[Argument]:
         """1 - 1/a <= ln a <= a - 1"""
@@ -322,6 +355,14 @@ class _Search:
                 yield Argument(x, region, goal, f"that is so on both sides of ${inline(name)} = {number(at)}$", parts)
 
 
+def _with_given_brackets(x: Formula, given: Formula) -> Formula:
+    """With each bracket that was multiplied out, such as 1 + (1 - z)², as it was given."""
+    brackets = [f for f, _ in given.powers if f.kind is Kind.BRACKET]
+    images = [(factorised(f.formula), f.formula) for f in brackets]
+    own = [f for f, _ in x.powers if f.kind is Kind.BRACKET]
+    return substituted(x, {f: old.scaled(c) for f in own for new, old in images if (c := ratio(f.formula, new))})
+
+
 def _is_polynomial(x: Formula) -> bool:
     """A sum with no bracket below the line. A fraction is better put in factors first."""
     return len(x.terms) > 1 and not any(f.kind is Kind.BRACKET and e.constant < 0 for f, e in x.powers)
@@ -337,9 +378,7 @@ def _about(x: Formula, form: Formula, found: Argument | None) -> Argument | None
 @lru_cache(maxsize=256)
 def _forms(x: Formula, region: Region) -> list[Formula]:
     """Ways of writing x. Each is compared with x in floats, as a guard against a slip in the algebra."""
-    ranges = Ranges(region)
-    signs = {kink: ranges(kink) for kink in _kinks(x).values()}
-    settled = {kink: 1 if own.low >= NONNEGATIVE else -1 for kink, own in signs.items() if own.has_sign}
+    settled = _settled(x, region)
     forms = [_beside(x, settled) if settled else x]
     for rewrite in (_in_factors, lambda z, _: expanded(z), _each_in_factors, _in_exponentials, _as_written):
         with suppress(Unwritable, ArithmeticError):
@@ -435,6 +474,13 @@ def _kinks(x: Formula) -> dict[Factor, Formula]:
     return {factor: kink for factor, kink in found.items() if not kink.is_indexed}
 
 
+def _settled(x: Formula, region: Region) -> dict[Formula, int]:
+    """The kinks that have one sign all over the region, with that sign."""
+    ranges = Ranges(region)
+    signs = {kink: ranges(kink) for kink in _kinks(x).values()}
+    return {kink: 1 if own.low >= NONNEGATIVE else -1 for kink, own in signs.items() if own.has_sign}
+
+
 def _root(x: Formula) -> tuple[Factor, Fraction] | None:
     """The variable and the value at which x vanishes, if it is an affine function of one variable."""
     if len(x.powers) != 1 or x.powers[0][1] != ONE or x.powers[0][0].args:
@@ -460,6 +506,7 @@ def _term_by_term(x: Formula, region: Region, goal: End, lemmas: dict[Factor, Ra
         return None
     parts = sorted(ranges.parts(x), key=lambda part: (part[0].size, inline(part[0])))
     lows = {term: rounded(found.low) for term, found in parts}
+    lows |= {term: End(-_NEGLIGIBLE) for term, low in lows.items() if -(_NEGLIGIBLE**2) < low.value < 0}
     premises = [*premises_text(ranges), *_signs_text(x, ranges, len(parts) == 1 and goal.gap is Gap.UNIFORM)]
     if len(parts) <= 1:
         premises += [f"${_PART}$ {GOALS[max(own)]}" for own in lemmas.values()]
@@ -471,8 +518,10 @@ def _term_by_term(x: Formula, region: Region, goal: End, lemmas: dict[Factor, Ra
         if goal > NONNEGATIVE and not x.constant:
             term = next(term for term, low in lows.items() if low >= goal)
             remark += f" and ${inline(term)}$ {GOALS[goal]}"
-    elif sum((Range(low) for low in lows.values()), Range(NONNEGATIVE)).low >= goal:
-        each = [_bound_of(term, low) for term, low in lows.items() if term.powers]
+    elif sum((Range(low if low.value else NONNEGATIVE) for low in lows.values()), Range(NONNEGATIVE)).low >= goal:
+        each = [_bound_of(term, low) for term, low in lows.items() if term.powers and low.value]
+        if any(not low.value for low in lows.values()):
+            each.append("no other term is negative")
         remark = list_text(each, most=len(each))
         premises = [premise for premise in premises if premise not in each]
     else:
@@ -495,13 +544,21 @@ def _signs_text(x: Formula, ranges: Ranges, with_sizes: bool = False) -> list[st
             continue
         (inner,) = factor.args
         is_square = factor.kind is Kind.BRACKET and (exponent.rational or 1) % 2 == 0
-        is_plain = (inner if factor.kind is Kind.BRACKET else inner - ONE).is_positive
+        is_plain = _is_plainly_positive(inner if factor.kind is Kind.BRACKET else inner - ONE)
         is_complement = factor.kind is Kind.BRACKET and (ONE - inner).is_positive and inner.size <= 3
+        if any(f.function for f in inner.factors):  # the signs of the named functions have been given
+            is_plain = hull(map(Ranges(Region({})), summands(inner))).has_sign
         known = ranges.factor(factor)
         if known.has_sign and not (is_square or is_plain or is_complement):
             sign = Range(rounded(max(known)) if with_sizes and max(known).value > 0 else min(max(known), POSITIVE))
             texts.add(bounds_text(factor.formula, sign if known.low >= NONNEGATIVE else -sign))
     return sorted(texts)
+
+
+def _is_plainly_positive(x: Formula) -> bool:
+    """By its form, or as a positive number plus squares."""
+    are_squares = all((k.rational or 1) % 2 == 0 for _, k in x.powers)
+    return x.is_positive or (x.constant > 0 and min(x.terms.values()) > 0 and are_squares)
 
 
 def _because(remark: str, premises: Sequence[str]) -> str:
@@ -524,4 +581,5 @@ def _by_products(x: Formula, region: Region, goal: End) -> Argument | None:
     if found.strict:
         remark += f" and ${inline(multiplied(each.formula for each in found.strict))}$ {GOALS[goal]}"
     premises = [*premises_text(ranges), *(each.why for each in found.factors if each.why)]
-    return Argument(x, region, goal, _because(remark, premises), equals=found.formula)
+    uses_numbers = any(each.formula.constant.denominator > 10 for each in found.factors)
+    return Argument(x, region, goal, _because(remark, premises), equals=found.formula, uses_numbers=uses_numbers)

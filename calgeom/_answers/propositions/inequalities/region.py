@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 
 from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, ZERO, Factor, Formula, Kind, exp, numeral, total
 from calgeom._answers.propositions.formulas.calculus import derivative, substituted, with_short_exponents
-from calgeom._answers.propositions.formulas.losses import NORMALISER, Softmax, score, softmax
+from calgeom._answers.propositions.formulas.losses import NORMALISER, Softmax, score, softmax, swapped
 from calgeom._exact.linalg import right_inverse
-from calgeom._kernel.calculus.ranges import Range
+from calgeom._kernel.calculus.ranges import Range, point
 
 
 def coordinate(name: str) -> Factor:
@@ -49,6 +50,18 @@ class Region:
     def assuming(self, x: Formula) -> Region:
         return replace(self, assumed=[*self.assumed, x])
 
+    def rescaled(self, variable: Factor, c: Fraction) -> Region:
+        """The same set, with c times one of the chart's variables in its place."""
+        scores = {i: substituted(x, {variable: variable.formula.scaled(1 / c)}) for i, x in self.scores.items()}
+        meanings = {**self.meanings, variable: self.meanings[variable].scaled(c)}
+        return replace(self.having(variable, self.sides[variable] * point(c)), scores=scores, meanings=meanings)
+
+    def is_symmetric(self, first: str, second: str) -> bool:
+        """Whether swapping these two scores is seen to keep the region, and the softmax."""
+        bounds = {(meaning, self.sides[x]) for x, meaning in self.meanings.items() if self.sides[x] != Range()}
+        images = {(swapped(meaning, first, second), side) for meaning, side in bounds}
+        return bounds == images and not self.assumed and (first in self.softmax) == (second in self.softmax)
+
     def in_chart(self, x: Formula) -> Formula:
         fixed = {z: numeral(self.sides[z].high) for z in self.meanings if self.sides[z].low.value == self.sides[z].high}
         return substituted(x, {score(label): substituted(value, fixed) for label, value in self.scores.items()})
@@ -83,3 +96,14 @@ def charted(scores: Mapping[str, Formula], chart: Mapping[Factor, Range], consta
     by_variable = zip(*right_inverse(rows), strict=True)
     meanings = {x: total(map(Formula.scaled, shifts, weights)) for x, weights in zip(chart, by_variable, strict=True)}
     return Region({**constants, **chart}, scores, meanings)
+
+
+def everywhere(
+    labels: Sequence[str], constants: Mapping[Factor, Range] | None = None, unnamed: Formula = ZERO
+) -> Region:
+    """All values of the scores with these indices, and of those that have no name."""
+    free = {label: coordinate(f"x{i}") for i, label in enumerate(labels)}
+    if unnamed:
+        free[INDEX] = coordinate("z")
+    scores = {label: x.formula for label, x in free.items()}
+    return replace(charted(scores, dict.fromkeys(free.values(), Range()), constants or {}), unnamed=unnamed)

@@ -8,7 +8,8 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from calgeom._answers.propositions.formulas.algebra import INDEX, E, Factor, Formula, Kind, Unwritable
+from calgeom._answers.propositions.formulas.algebra import ARGUMENT, INDEX, E, Factor, Formula, Kind, Unwritable
+from calgeom._answers.propositions.formulas.calculus import substituted
 from calgeom._answers.propositions.formulas.losses import NORMALISER, score, softmax
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._kernel.calculus.ranges import Range
@@ -70,6 +71,8 @@ class Samples:
                     self.known[factor] = reduce(np.maximum, args)
                 case Kind.SUM_OVER:
                     self.known[factor] = self._sum(args[0])
+                case Kind.FUNCTION if factor.function:
+                    self.known[factor] = self(substituted(factor.function.body, {ARGUMENT: factor.args[0]}))
                 case _:
                     raise Unwritable
         return self.known[factor]

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_FLOOR, Context
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from math import inf
 from operator import add, mul
 
 from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
     INDEX,
     ONE,
     ZERO,
     E,
     Factor,
     Formula,
+    Function,
     Kind,
     Monomial,
     product,
@@ -23,7 +25,9 @@ from calgeom._answers.propositions.formulas.algebra import (
 )
 from calgeom._answers.propositions.formulas.losses import NORMALISER, score, softmax
 from calgeom._answers.propositions.formulas.typesetting import inline
+from calgeom._answers.propositions.inequalities.functions import function_range
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.notation import decimal
 from calgeom._kernel.calculus.ranges import (
     BOUNDED,
     NONNEGATIVE,
@@ -52,8 +56,9 @@ def rounded(end: End, digits: int = 3) -> End:
 def number(x: Fraction | int) -> str:
     """A bound that was rounded is a decimal."""
     x = Fraction(x)
-    is_decimal = x.denominator >= 25 and 10**6 % x.denominator == 0
-    return f"{float(x):f}".rstrip("0") if is_decimal else latex_number(x)
+    if x.denominator < 25 or 10**30 % x.denominator or Fraction(f"{float(x):.7g}") != x:
+        return latex_number(x)
+    return decimal(x, 7)
 
 
 def bounds_text(x: Formula, known: Range) -> str:
@@ -130,7 +135,14 @@ class Ranges:
             yield product(rest) * function, found * self._monomial(rest)
 
     def _monomial(self, monomial: Monomial) -> Range:
-        return reduce(mul, (self._power(*pair) for pair in monomial), point(1))
+        found = reduce(mul, (self._power(*pair) for pair in monomial), point(1))
+        for logarithm, k in monomial if not found.is_bounded else ():
+            for factor, a in monomial if logarithm.kind is Kind.LOG and (k.rational or 0) > 0 else ():
+                # x^a·(ln x)^k is bounded where x is.
+                is_paired = logarithm.args[0] == factor.formula and (a.rational or 0) > 0
+                if is_paired and self.factor(factor).is_bounded:
+                    found &= Range(BOUNDED, BOUNDED) * self._monomial(monomial - {(logarithm, k), (factor, a)})
+        return found
 
     def _power(self, factor: Factor, exponent: Formula) -> Range:
         if factor == E:
@@ -162,6 +174,8 @@ class Ranges:
                 is_absolute = factor.args[1:] == (-factor.args[0],)
                 largest = Range(max(x.low for x in args), min(x.negated for x in args))
                 return abs(args[0]) if is_absolute else largest
+            case Kind.FUNCTION if factor.function:
+                return function_range(factor.function, args[0]) & _between_ends(factor.function, args[0])
             case Kind.SUM_OVER:
                 return Range(NONNEGATIVE, BOUNDED) * args[0]  # it may have no terms
         return Range()
@@ -194,6 +208,18 @@ class Ranges:
                     inverse += ratio
             return inverse.power(-1)
         return Range()
+
+
+@lru_cache(maxsize=1024)
+def _between_ends(f: Function, side: Range) -> Range:
+    """A monotone function is bounded by its values at the ends of an interval."""
+    found = Range()
+    for sign, end, outermost in zip((1, -1), side, f.domain, strict=True):
+        if f.slope and outermost.value < end.value:
+            at_end = Ranges(Region({ARGUMENT: point(sign * end.value)}))(f.body)
+            is_least = (f.slope.sign.low >= NONNEGATIVE) == (sign > 0)
+            found &= Range(low=at_end.low) if is_least else Range(negated=at_end.negated)
+    return found
 
 
 def evident(x: Formula) -> Range:
@@ -230,12 +256,12 @@ def needed(region: Region, claims: Mapping[Formula, End], lemmas: Mapping[Factor
 
 
 def premises_text(ranges: Ranges) -> list[str]:
-    """What the ranges rest on. The signs of the parameters are in the statement, and are not repeated."""
+    """What the ranges rest on. The signs of the parameters, and the domain of a function, are not repeated."""
     texts = []
     for x, known in sorted(ranges.premises.items(), key=lambda pair: inline(pair[0])):
         is_sign = known.negated.value == -inf and known.low <= UNIFORMLY_POSITIVE and known.low.value == 0
         is_constant = x.powers[0][0].kind is Kind.CONSTANT
-        if known & evident(x) != evident(x) and not (is_constant and is_sign):
+        if known & evident(x) != evident(x) and not (is_constant and is_sign) and x != ARGUMENT.formula:
             is_negative = len(x.terms) > 1 and known.high <= 0
             texts.append(bounds_text(-x, -known) if is_negative else bounds_text(x, known))
     return texts

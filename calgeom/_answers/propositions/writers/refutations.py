@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,8 @@ from calgeom._answers.propositions.moves import region_of
 from calgeom._answers.propositions.notation import decimal, listing, vector
 from calgeom._answers.propositions.optimality import distribution_names, target_risks
 from calgeom._answers.propositions.smooth import expressions
+from calgeom._answers.propositions.writers.charts import WriteProof
+from calgeom._answers.propositions.writers.improvement import falls_under
 from calgeom._answers.propositions.writers.twins import twins_blocks
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
@@ -35,6 +37,7 @@ from calgeom._model.outcome import Json
 from calgeom._support.text import exact_text
 
 _SHORT = 12  # symbols of a constant that is given exactly
+_ENDS_WRONG = r"So every sequence with $R_{p}(u) \to H(p)$ ends where the link is wrong."
 _BOUNDING = (
     "The certificate proves this by bounding the risk on boxes that cover all scores, out to infinity, in interval "
     "arithmetic."
@@ -61,48 +64,57 @@ def write_separation(c: Certified) -> list[Block]:
             rf"{optimal}, it is at least a larger number, about ${decimal(level, digits)}$."
         ),
         Citation(_BOUNDING),
-        Continuation(r"So every sequence with $R_{p}(u) \to H(p)$ ends where the link is wrong."),
+        Continuation(_ENDS_WRONG),
     ]
 
 
-def write_avoidance(write_proof: Callable[[Certified], list[Block]], c: Certified) -> list[Block]:
+def write_avoidance(write_proof: WriteProof, c: Certified) -> list[Block]:
     p = read_vector(c.proof["p"])
-    optimal = c.columns.optimal(p)
+    right = c.columns_text(c.columns.optimal(p), "or")
     return [
         Paragraph(
-            f"Take $p = {vector(p)}$, and keep it fixed. {target_risks(c, p, 'p')} We show that the regret is bounded "
-            f"away from $0$ wherever the link may predict {c.columns_text(optimal, 'or')}, so that every minimising "
-            "sequence ends where the link is wrong. That is to say that the link is calibrated, at this $p$, for the "
-            "opposite loss, which charges $1$ for those predictions and $0$ for the others. In the rest of the proof, "
-            "$L$ is that loss."
+            f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')} We show that the regret is bounded away from $0$ "
+            f"wherever the link may predict {right}."
         ),
-        *write_proof(_opposite(c, p, under=p)),
+        *_avoided(write_proof, c, p, under=p),
+        Paragraph(_ENDS_WRONG),
     ]
 
 
-def write_tie(write_proof: Callable[[Certified], list[Block]], c: Certified) -> list[Block]:
+def write_tie(write_proof: WriteProof, c: Certified) -> list[Block]:
     p = read_vector(c.proof["p"])
     q = read_vector(c.proof["tie"])
     right = c.columns_text(c.columns.optimal(p), "or")
-    choice = f"The certificate's constants show that $p = {vector(p)}$ is near enough."
+    choice: Block = Citation(f"The certificate's constants show that ${vector(p)}$ is near enough.")
     if set(c.columns.optimal(p)) <= set(c.columns.optimal(q)):  # then every point between the two will do
         direction = vector((Affine.of(p) - Affine.of(q)).unit().dense(c.n))
-        choice = rf"Take $p = q + \varepsilon\,{direction}$, for a small enough $\varepsilon > 0$."
+        choice = Continuation(rf"So it does under $p + \varepsilon\,{direction}$, for a small $\varepsilon > 0$.")
     return [
         Paragraph(
-            rf"Take $q = {vector(q)}$. We show below that, under $q$, the regret is at least some $\delta > 0$ "
-            f"wherever the link may predict {right}. The losses are bounded below, so a small change in the positive "
-            "entries of $q$ changes $H$, and the least risk on any set, only a little. The regret there thus stays "
-            "positive under every $p$ that is near enough to $q$, and has its support. "
-            f"{choice} Under this $p$, only {right} is optimal, so every minimising sequence ends where the link is "
-            "wrong."
+            f"Take $p = {vector(q)}$. {target_risks(c, q, 'p')} We show that the regret is bounded away from $0$ "
+            f"wherever the link may predict {right}, and then break the tie."
         ),
+        *_avoided(write_proof, c, p, under=q),
         Paragraph(
-            r"That such a $\delta$ exists is to say that the link is calibrated, at $q$, for the loss that charges $1$ "
-            f"for {right} and $0$ for every other prediction. In the rest of the proof, $L$ is that loss, and $p = q$."
+            r"\emph{Breaking the tie.} The losses are bounded below, so a small change in the positive entries of $p$ "
+            "changes $H$, and the least risk on any set, only a little. The regret thus stays bounded away from $0$ "
+            "on those scores."
         ),
-        *write_proof(_opposite(c, p, under=q)),
+        choice,
+        Continuation(f"Under that distribution only {right} is optimal. {_ENDS_WRONG}"),
     ]
+
+
+def _avoided(write_proof: WriteProof, c: Certified, p: Vector, under: Vector) -> list[Block]:
+    """That under one distribution the regret is bounded away from 0 wherever the link may be right at p."""
+    opposite = _opposite(c, p, under)
+    if opposite.proof["kind"] == "improvement":
+        return falls_under(opposite, under)
+    restated = (
+        "That is to say that the link is calibrated, at this $p$, for the loss that charges $1$ for those predictions "
+        "and $0$ for the others. Let $L$ now be that loss."
+    )
+    return [Continuation(restated), *write_proof(opposite)]
 
 
 def _opposite(c: Certified, p: Vector, under: Vector) -> Certified:
