@@ -13,6 +13,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,9 @@ _ROUNDS = 5  # after each, the best pairs are measured with the accurate solver
 _GENERATIONS = 7  # in a round
 _CHILDREN = 20  # of each level, in a generation
 _SEEDS = 80
+_MOST_TIED = 32
+_TIE_SIZES = 12
+_FAR = 10  # typical distances between scores
 _HALVINGS = 16
 _LEAST_WEIGHT = 1e-12
 
@@ -115,7 +119,7 @@ class _Search:
         fresh = self._fresh(seeds, 3 * _CHILDREN * len(self.levels))
         if not len(fresh):  # the link has no quick answer anywhere
             return []
-        best = self._best(seeds + fresh)
+        best = self._best(seeds + fresh + self._many_way_ties())
         measured = []
         for done in range(_ROUNDS):
             started = time.monotonic()
@@ -136,6 +140,38 @@ class _Search:
         weights = _normalised(self.random.exponential(size=ranks.shape) * np.where(ranks < support[:, None], 1, 1e-4))
         scores = self.minimisers(weights @ self.vertices)
         return _Pairs(weights, scores, scores, self._predict(scores))
+
+    def _many_way_ties(self) -> _Pairs:
+        """Scores that just favour the first of several vertices, under distributions that are even on the others.
+
+        The least regret is often there, and random changes would have to line up all those scores at once.
+        """
+        count = len(self.vertices)
+        order = self.random.permutation(count)[:_MOST_TIED]
+        corners = self._scores_for(_normalised(np.eye(count)[order] + 1e-9) @ self.vertices)
+        sizes = np.unique(np.geomspace(min(3, len(order)), len(order), _TIE_SIZES).round().astype(int))
+        weights, scores = [], []
+        for size in sizes:
+            tie = np.average(corners[:size], axis=0, weights=1 + 1e-5 * (np.arange(size) == 0))
+            # Some weight also goes to the favoured vertex, or to one that is not in the tie.
+            for other, share in product([order[0], *order[size : size + 1]], np.arange(_LEVELS) / _LEVELS):
+                row = np.zeros(count)
+                row[order[1:size]] = 1
+                row[other] = share
+                weights.append(row)
+                scores.append(tie)
+        p = _normalised(np.array(weights))
+        tied = np.array(scores)
+        return _Pairs(p, tied, self.minimisers.estimate(p @ self.vertices), self._predict(tied))
+
+    def _scores_for(self, p: Floats) -> Floats:
+        """Good scores for each row of p that treat the other labels alike. A non-convex minimiser need not."""
+        minimisers = self.minimisers
+        if minimisers.is_convex:
+            return minimisers(p)
+        slopes = minimisers.numerical.risks(np.tile(minimisers.centre, (len(p), 1)), p)[1]
+        reach = _FAR * max(self.scale, 1) * len(p)  # so that a mean of the rows is still far out
+        return minimisers.centre - reach * np.nan_to_num(slopes / np.abs(slopes).max())
 
     def _fresh(self, seeds: _Pairs, count: int) -> _Pairs:
         """New pairs. Some have scores far from any minimiser, where the link may make other predictions."""

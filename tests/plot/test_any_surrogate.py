@@ -112,6 +112,14 @@ def test_known_calibration_functions(psi, known):
     assert len(target) > 10 and surrogate == pytest.approx(known(target), rel=0.02, abs=1e-4)
 
 
+def test_the_least_regret_is_found_where_many_scores_tie():
+    """With k labels at 1/k each and the prediction at 0, the worst scores tie on those k + 1."""
+    n, ks = 10, np.array([9, 6, 3])
+    psi = cg.Surrogate.from_callable(lambda y, u: 1 - np.exp(u[y]) / np.exp(u).sum(), n, n)
+    pairs = calibration_function(read_question(psi, losses.zero_one(n), links.argmax(n)), levels=0.999 / ks)
+    assert [pair.surrogate for pair in pairs] == pytest.approx(1 / ks / (ks + 1), rel=0.02)
+
+
 def test_each_point_of_the_curve_is_a_real_pair():
     psi, link = surrogates.least_squares(3), links.argmax(3)
     on = cg.Distributions(3, lambda p: [p[2] <= 0.2])
