@@ -146,3 +146,15 @@ def test_a_long_chain_is_printed_in_named_pieces():
     for line in definitions:
         names[line.split()[1]] = value_of(line.partition(" = ")[2], **names)
     assert value_of(first.partition(" = ")[2], **names) == pytest.approx(np.prod(names["u"] + 1))
+
+
+@pytest.mark.parametrize(
+    ("phi", "text"),
+    [
+        (lambda z: np.sqrt(4 + (1 - z) ** 2), "sqrt(4 + (1 + u[j] - u[y])^2)"),
+        (lambda z: np.logaddexp(0, -z) ** 2, "log(1 + exp(u[j] - u[y]))^2"),
+    ],
+)
+def test_a_margin_loss_prints_as_it_was_written(phi, text):
+    psi = cg.Surrogate.from_callable(lambda y, u: phi(u[y] - np.delete(u, y)).sum(), 3, 3)
+    assert str(psi) == f"psi[y](u) = sum_{{j != y}} {text}"

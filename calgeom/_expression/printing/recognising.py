@@ -162,8 +162,13 @@ class Recogniser:
             return call("log", self._sum_of_exponentials(node))
         if node.op == EXP:
             return self._exponential(node.args[0])
-        if node.op == POWER and (node.parameter < 1 or self._is_complement_of_share(node.args[0])):
+        if node.op == POWER and (node.parameter < 1 or self._needs_no_positive_part(node.args[0])):
             return to_the_power(self.term(node.args[0]), node.parameter)
+        if node.op == NORM and node.parameter == 2 and len(node.args) == 2 and not all(arg.terms for arg in node.args):
+            c, x = sorted(node.args, key=lambda arg: len(arg.terms))
+            x = self._inside_size(x) or x
+            square = to_the_power(self.term(-x if x.constant < 0 else x), Fraction(2))
+            return call("sqrt", self._sum(Affine(None, c.constant**2), [scaled(ONE, square)]))
         if node.op == NORM and all(self._inside_size(arg) is not None for arg in node.args):
             inside = [self._inside_size(arg) or arg for arg in node.args]
             if inside == [Affine.variable(j) for j in range(self.visible)]:
@@ -204,6 +209,12 @@ class Recogniser:
         is_constant = self.form.curvatures.is_constant
         ordered = sorted(factors, key=lambda x: (not is_constant(x), len(x.terms), sorted(map(self._kind, x.terms))))
         return call(PRODUCT, *map(self.term, ordered), parameter=ONE)
+
+    def _needs_no_positive_part(self, a: Affine) -> bool:
+        """Whether it is plainly nonnegative, as ln(1 + eˣ) is."""
+        node = self._sole_node(a)
+        is_softplus = node is not None and node.op == LSE and any(map(is_zero, node.args))
+        return is_softplus or self._is_complement_of_share(a)
 
     def _is_complement_of_share(self, a: Affine) -> bool:
         """Whether it is 1 - p for a softmax value or a sigmoid p, and so is positive."""
