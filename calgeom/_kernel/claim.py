@@ -7,6 +7,7 @@ which the link may predict a column that is not optimal under p. A surrogate is 
 A yes also shows the infimum to be finite. A no shows a wrong prediction along a minimising sequence, finite or not.
 """
 
+from collections.abc import Callable
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
@@ -129,3 +130,7 @@ class Claim(Target):
     def given_or_offered_link(self, proof: Json) -> Link:
         """To show that some link is calibrated, a proof offers one."""
         return self.link or read_link(proof["link"], self.psi, self.k)
+
+
+CheckClaim = Callable[[Claim, bool, Json], None]
+"""Checks a verdict's proof. A rule that reduces its claim to another is given one."""

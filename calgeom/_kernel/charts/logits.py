@@ -12,7 +12,7 @@ Then ψ is calibrated, with the same regret bound. For by (3), the values of g f
 the same loss vectors, and u has the same regret as v. By (4), v lies in each region that u does.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from calgeom._kernel.calculus.boxes import box
@@ -22,7 +22,7 @@ from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
 from calgeom._kernel.calculus.rewriting import derivative, substitute
 from calgeom._kernel.calculus.signs import is_nonnegative
 from calgeom._kernel.calculus.terms import Kind, Term, atom, exp
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.errors import Invalid, require
 from calgeom._kernel.expression import Surrogate, affine_value, evaluate, read_surrogate
 from calgeom._kernel.improvement.charts import coordinate
@@ -32,7 +32,6 @@ from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json
 from calgeom._kernel.refutation.limits import limit
 
-CheckClaim = Callable[[Claim, bool, Json], None]
 SHIFT = atom(Kind.VARIABLE, "shift")
 
 

@@ -12,7 +12,7 @@ interior, so the two have the same least risk. And ψ >= ψ̃∘φ everywhere, a
 lower semicontinuous. So the regret of u is at least that of φ(u).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from calgeom._kernel.affine import CONSTANT, UNIT, Affine, combine, directions, minus, times, variable
@@ -23,7 +23,7 @@ from calgeom._kernel.calculus.quotients import is_zero, quotient
 from calgeom._kernel.calculus.ranges import POSITIVE, Range
 from calgeom._kernel.calculus.rewriting import substitute
 from calgeom._kernel.calculus.terms import ONE, Atom, Kind, Term, atom, product, total
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.convexity import require_convex
 from calgeom._kernel.errors import require
 from calgeom._kernel.expression import Surrogate, affine_value, evaluate, read_surrogate
@@ -33,7 +33,6 @@ from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json
 from calgeom._kernel.operations import QUAD_OVER_LIN
 
-CheckClaim = Callable[[Claim, bool, Json], None]
 SHIFT = atom(Kind.VARIABLE, "shift")
 
 

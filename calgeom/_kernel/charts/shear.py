@@ -5,19 +5,16 @@ new variables is the same claim. It is useful where the maximum then drops out o
 becomes one region for each a_j that may be the largest.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
 from calgeom._kernel.affine import Affine, combine, minus, variable
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.errors import require
 from calgeom._kernel.expression import Surrogate
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json, index, number
 from calgeom._kernel.operations import TOP
-
-CheckClaim = Callable[[Claim, bool, Json], None]
 
 
 def prove_by_shear(check_claim: CheckClaim, claim: Claim, proof: Json) -> None:

@@ -11,7 +11,7 @@ Then ψ is calibrated, with the same regret bound. For by (1), v ↦ u is one-to
 Simplex codes are the usual case: the corners of a triangle, (1, 0) and (-1/2, ±√3/2), have r = (1, 3).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from calgeom._kernel.affine import CONSTANT, Affine
@@ -21,14 +21,12 @@ from calgeom._kernel.calculus.evaluation import Terms
 from calgeom._kernel.calculus.quotients import is_zero
 from calgeom._kernel.calculus.ranges import Range
 from calgeom._kernel.calculus.terms import ONE, Term
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.errors import Invalid, require
 from calgeom._kernel.expression import Surrogate, affine_value, evaluate, read_surrogate
 from calgeom._kernel.improvement.charts import coordinate
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json, vector
-
-CheckClaim = Callable[[Claim, bool, Json], None]
 
 
 def prove_in_units(check_claim: CheckClaim, claim: Claim, proof: Json) -> None:

@@ -10,7 +10,7 @@
 Then it holds for ψ. For by (1), v ↦ u is one-to-one and onto, and by (2) every regret of ψ is λ times that of ψ̃.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from calgeom._kernel.affine import CONSTANT, Affine, affine, linear
@@ -18,14 +18,13 @@ from calgeom._kernel.calculus.boxes import box, is_nonzero
 from calgeom._kernel.calculus.evaluation import Terms
 from calgeom._kernel.calculus.ranges import POSITIVE
 from calgeom._kernel.calculus.terms import ONE, ZERO, Term, as_term, total
-from calgeom._kernel.claim import INFINITE, Claim
+from calgeom._kernel.claim import INFINITE, CheckClaim, Claim
 from calgeom._kernel.errors import Invalid, require
 from calgeom._kernel.expression import Node, Surrogate, affine_value, evaluate, read_nodes
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json, number
 from calgeom._kernel.polling import poll
 
-CheckClaim = Callable[[Claim, bool, Json], None]
 Linear = dict[int, Term]  # an affine function of the coordinates of ψ̃, whose coefficients are nonzero constants
 
 CONSTANTS = Terms(box({}))

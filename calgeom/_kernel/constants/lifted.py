@@ -13,11 +13,10 @@ distribution that is proportional to p and those weights, the same columns are o
 at (c*, u) is a fixed positive multiple of that of ψ at u.
 """
 
-from collections.abc import Callable
 from fractions import Fraction
 
 from calgeom._kernel.affine import CONSTANT, Affine, combine, variable
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.constants.absorbed import with_inner_constant
 from calgeom._kernel.convexity import require_convex
 from calgeom._kernel.errors import require
@@ -26,8 +25,6 @@ from calgeom._kernel.feasibility import is_finite
 from calgeom._kernel.intervals import EVERYTHING, INTERVALS
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json, vector
-
-CheckClaim = Callable[[Claim, bool, Json], None]
 
 
 def prove_lifted(check_claim: CheckClaim, claim: Claim, proof: Json) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.errors import require
 from calgeom._kernel.families.comparison import prove_by_comparison, refute_by_minimiser
 from calgeom._kernel.families.every_n import prove_for_every_n, refute_for_never_abstaining, refute_under_one_label
@@ -22,8 +22,6 @@ from calgeom._kernel.feasible_search import find_feasible
 from calgeom._kernel.improvement.cuts import bounds_from
 from calgeom._kernel.numbers import Json, index, number
 from calgeom._kernel.writing import surrogate_json
-
-CheckClaim = Callable[[Claim, bool, Json], None]
 
 LEAVES: dict[str, tuple[Callable[[Family, Cell, Json], None], bool]] = {
     "every-n": (prove_for_every_n, True),

@@ -3,17 +3,14 @@
 A loss that is unbounded below, such as one corrected for label noise, may be bounded under each of them.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from calgeom._kernel.affine import Affine, combine, value
-from calgeom._kernel.claim import Area, Claim
+from calgeom._kernel.claim import Area, CheckClaim, Claim
 from calgeom._kernel.envelope import area_vertices
 from calgeom._kernel.errors import require
 from calgeom._kernel.expression import Surrogate
 from calgeom._kernel.numbers import Json, Vector, dot
-
-CheckClaim = Callable[[Claim, bool, Json], None]
 
 
 def check_by_mixtures(check_claim: CheckClaim, calibrated: bool, claim: Claim, proof: Json) -> None:
