@@ -15,6 +15,7 @@ from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
 from calgeom._provers.common.mixtures import Mixtures
+from calgeom._provers.general.balance import route as balance
 from calgeom._support.budget import Budget, budget, report, step
 from calgeom._support.errors import UndecidedError
 
@@ -34,10 +35,30 @@ def settle(question: Question, limits: Limits, as_meant: bool = True) -> tuple[Q
             step()
             if question.psi.is_piecewise_linear:
                 return _settle_rounded_first(question, whole, as_meant)
-            return _settle_exact_first(question, whole)
+            if balance.has_own_link(question):
+                return _settle_by_balance(question)
+            answered, outcome = _settle_exact_first(question, whole)
+            return answered, outcome and _with_target(answered, outcome)
     except UndecidedError as error:
         question.attempt.notes["stopped"] = f"Stopped because {error}."
         return question, None
+
+
+def _with_target(question: Question, outcome: Outcome) -> Outcome:
+    """A link that was found for this loss may be written in terms of it."""
+    if outcome.link is None or outcome.link in (question.link, question.psi.link):
+        return outcome
+    return replace(outcome, link=link_of(rule_of(outcome.link).found_for(question.columns.integers)))
+
+
+def _settle_by_balance(question: Question) -> tuple[Question, Outcome | None]:
+    """A certificate has no way to name this link. It claims that some link works, and its proof constructs this one."""
+    some_link = replace(question, link=None)
+    outcome = balance.prove(some_link)
+    if outcome is None or checker_objection(some_link, outcome) is not None:
+        return question, None
+    reason = f"{outcome.reason} The given link is the one that this proof constructs."
+    return some_link, replace(outcome, link=question.link, reason=reason)
 
 
 def _settle_rounded_first(question: Question, whole: Budget, as_meant: bool) -> tuple[Question, Outcome | None]:

@@ -20,6 +20,7 @@ from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import UNSURE, LinearRule, RegionRule, Rule
 from calgeom._model.surrogate import definition
+from calgeom._provers.common.crossing import first_crossing
 from calgeom._provers.common.relabelling import relabelling
 from calgeom._provers.polyhedral.links.found import BestRule
 from calgeom._support.budget import polled
@@ -41,7 +42,8 @@ def plain_links(question: Question) -> Iterator[Link]:
         return
     costs = question.columns.integers
     seen = set()
-    for guess in polled(chain(_guesses(question, minimisers), _relabelled_guesses(question, minimisers))):
+    guesses = (each(question, minimisers) for each in (_guesses, _relabelled_guesses, _fitted_guesses))
+    for guess in polled(chain.from_iterable(guesses)):
         try:
             link = guess()
             if max(rule_of(link).outcomes, default=len(costs)) >= len(costs):
@@ -151,10 +153,7 @@ def _guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], L
         yield from _by_thresholds(dim, count, [0] * dim)
     if (usual := question.psi.link) is not None:
         yield lambda: usual
-    if not is_exact:  # the other guesses are fitted to the minimisers
-        return
-    if dim == 1:
-        yield partial(_nearest, 1, dict(sorted(minimisers.items(), key=lambda pair: pair[1])))
+    if not is_exact or dim == 1:  # the other guesses take their thresholds from the minimisers
         return
     middles = [(min(values) + max(values)) / 2 for values in zip(*minimisers.values(), strict=True)]
     if any(middles):
@@ -166,8 +165,35 @@ def _guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], L
         yield partial(links.crammer_singer_abstain, dim, (first - max(others)) / 2)
     if (count - 2).bit_length() == dim:
         yield partial(links.bep_abstain, count - 1)
-    if count <= _MOST_MINIMISERS:
+
+
+def _fitted_guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], Link]]:
+    """The nearest minimiser, and for one score, thresholds from the ties between neighbouring predictions."""
+    dim = question.psi.dim
+    if not question.psi.is_piecewise_linear or (dim > 1 and question.loss.n_predictions > _MOST_MINIMISERS):
+        return
+    if dim > 1:
         yield partial(_nearest, dim, minimisers)
+        return
+    in_order = sorted(minimisers, key=minimisers.__getitem__)
+    yield partial(_nearest, 1, {t: minimisers[t] for t in in_order})
+    if question.form.is_convex:
+        yield partial(_at_ties, question, in_order)
+
+
+def _at_ties(question: Question, in_order: Sequence[int]) -> Link:
+    """Where two neighbouring predictions tie, an interval of scores is optimal. Cut the line at its middle."""
+    epigraph = definition(question.psi).epigraph
+    u = Affine.variable(0)
+    centres = [p for t in in_order if (p := question.columns.centre(t)) is not None]
+    scores = [Affine()]
+    for pair in polled(pairwise(centres)):
+        tie = first_crossing(question.columns, *pair)
+        slack = epigraph.minimise(tie).value - Affine.combination(tie, question.form.outputs)
+        ends = map(epigraph.within([slack]).program.minimise, (u, -u))
+        cuts = [end.point[0] for end in ends if end.optimal] or [Fraction(0)]
+        scores.append(scores[-1] + u - sum(cuts, Fraction(0)) / len(cuts))
+    return link_of(LinearRule(1, scores, in_order))
 
 
 def _relabelled_guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], Link]]:
@@ -188,6 +214,9 @@ def _relabelled_guesses(question: Question, minimisers: Reports) -> Iterator[Cal
         shapes.insert(1, links.one_vs_all_abstain(psi.dim, middles[0]))
         if 2**psi.dim <= len(points):
             shapes.insert(1, links.sign(psi.dim, threshold=middles))
+    if (question.loss.n_predictions - 2).bit_length() == psi.dim:
+        shapes.append(links.bep_abstain(question.loss.n_predictions - 1))
+    shapes += [links.top_k(psi.dim, k) for k in range(2, psi.dim) if math.comb(psi.dim, k) == len(minimisers)]
     for shape in shapes:
         rule = rule_of(shape)
         table = relabelling(shape(points), is_optimal, max(rule.outcomes) + 1)
@@ -198,8 +227,7 @@ def _relabelled_guesses(question: Question, minimisers: Reports) -> Iterator[Cal
 def _relabelled(rule: Rule, table: Sequence[int]) -> Link:
     if isinstance(rule, LinearRule):
         return link_of(LinearRule(rule.dim, rule.scores, [table[t] for t in rule.outcomes]))
-    assert rule.otherwise is not None
-    otherwise = table[rule.otherwise]
+    otherwise = None if rule.otherwise is None else table[rule.otherwise]
     regions = [(table[t], rows) for t, rows in rule.regions if table[t] != otherwise]
     return link_of(RegionRule(rule.dim, regions, otherwise))
 

@@ -15,7 +15,7 @@ from calgeom._expression.form import Node
 from calgeom._geometry.cover import Region
 from calgeom._model.closed_forms.thresholds import count_formula
 from calgeom._model.enclosures import RowBounds, Signs
-from calgeom._model.formula import Formula, Notation
+from calgeom._model.formula import Formula
 from calgeom._model.rules import UNSURE, LargestRule, LinearRule, Predictions, RegionRule, Regions, Rule, outcomes_of
 from calgeom._support import limits
 from calgeom._support.budget import polled
@@ -118,7 +118,7 @@ class CountRule(Rule):
         return np.where(is_clear, (bounds.low > 0).sum(axis=1), UNSURE)
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        return count_formula(Notation(self.dim, self.nodes, names), self.walls)
+        return count_formula(self.notation(names), self.walls)
 
     def summary(self) -> str:
         return self.text().splitlines()[0]

@@ -9,12 +9,21 @@ from calgeom._expression.definition import Definition
 from calgeom._expression.domain import inequalities
 from calgeom._expression.export.dialects import TORCH, Dialect
 from calgeom._expression.export.inner_minimum import inner_constraints
-from calgeom._expression.export.links import Count, FirstRegion, HeaviestMinimiser, Largest, LeastRatio, LinkSource
+from calgeom._expression.export.links import (
+    AtInnerMinimum,
+    Count,
+    FirstRegion,
+    HeaviestMinimiser,
+    Largest,
+    LeastRatio,
+    LinkSource,
+)
 from calgeom._expression.export.module import FromSource, module_source, needs_hidden_scores
 from calgeom._expression.form import Form
 from calgeom._expression.printing.formulas import inequality_texts
 from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import Link, names_of, rule_of
+from calgeom._model.mean_forms import closed_mean_rule
 from calgeom._model.rules import LargestRule, Rule
 from calgeom._support.budget import budget, report
 from calgeom._support.errors import InputError
@@ -53,8 +62,11 @@ def _link_source(rule: Rule) -> LinkSource:
         return Count(rule.nodes, rule.walls)
     if rule.closed_form is not None:
         return _link_source(rule.closed_form)
-    if rule.mean is not None and rule.mean is not rule:
-        return _link_source(rule.mean)
+    if rule.mean is not None:
+        form = rule.mean.form
+        if not needs_hidden_scores(form):
+            source = _link_source(closed_mean_rule(form, rule.mean.json()))
+            return AtInnerMinimum(form, source) if form.hidden else source
     try:
         return FirstRegion(rule.nodes, rule.curved_regions, rule.otherwise)
     except InputError:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from calgeom._exact.affine import Affine
 from calgeom._expression.builder import Builder
@@ -16,6 +19,7 @@ from calgeom._support.text import latex_text
 ARGMAX = r"\operatorname*{argmax}"
 ARGMIN = r"\operatorname*{argmin}"
 OTHERWISE = r"\text{otherwise}"
+THE_LOSS = r"L \text{ is the loss matrix}"
 _WIDTH = 75  # the characters that fit on a displayed line
 _DISPLAYED_CASES = 12
 
@@ -44,6 +48,11 @@ class Formula:
         for number, definition in enumerate(self.definitions):
             lines.append(("      " if number else "where ") + plain_text(definition))
         return "\n".join(lines)
+
+    def renamed(self, symbol: str, other: str) -> Formula:
+        """A symbol with a subscript cannot occur in a user's name, where the underscore is escaped."""
+        cases = [Case(*(part.replace(symbol, other) for part in case)) for case in self.cases]
+        return replace(self, cases=cases, definitions=[line.replace(symbol, other) for line in self.definitions])
 
     def latex(self) -> str:
         """Text that starts with a display, if the cases fit in one, and ends with a full stop."""
@@ -76,6 +85,15 @@ def _condition(case: Case) -> str:
     return r"\text{if } " + case.condition
 
 
+def shortest(formulas: Iterable[Formula | None]) -> Formula:
+    """Of several for one link. A rule is preferred to a list, unless that has just two or three cases."""
+
+    def size(formula: Formula) -> tuple[bool, int]:
+        return formula.is_listed and len(formula.cases) not in (2, 3), len(formula.text())
+
+    return min(filter(None, formulas), key=size)
+
+
 def listing(entries: Sequence[str]) -> str:
     return "(" + r",\allowbreak ".join(entries) + ")"
 
@@ -93,11 +111,24 @@ class Notation:
     dim: int
     nodes: Sequence[Node] = ()
     names: Sequence[str] | None = None
+    target: NDArray[Any] | None = field(default=None, compare=False)
+    """A positive multiple of the loss's columns, one in each row, if a formula may speak of L."""
 
     def column(self, t: int) -> str:
         if self.names is None or self.names[t] == str(t):
             return str(t)
         return rf"\textsf{{{latex_text(self.names[t])}}}"
+
+    def looked_up(self, index: str, outcomes: Sequence[int]) -> tuple[str, list[str]]:
+        """The column `outcomes[index]`, and the definitions that this needs."""
+        steps = {b - a for a, b in pairwise(outcomes)}
+        if steps == {1} and outcomes[0] == 0:
+            return index, []
+        if steps in ({1}, {-1}):
+            column = "" if self.column(outcomes[0]) == str(outcomes[0]) else r"\text{column } "
+            return f"{column}{outcomes[0]} {'+' if steps == {1} else '-'} {index}", []
+        table = rf"(T(0), \dots, T({len(outcomes) - 1})) = {listing(list(map(self.column, outcomes)))}"
+        return f"T({index})", [table]
 
     def expressions(self, rows: Sequence[Affine]) -> list[str]:
         return formulas(self.dim, *pruned(self.dim, self.nodes, rows), latex=True)
@@ -114,7 +145,7 @@ class Notation:
             Form(self.dim, tuple(self.nodes), (), ()), list(map(Affine.variable, range(self.dim)))
         )
         nodes, simpler = builder.finish([builder.constraint(row.substitute(values)) for row in rows])
-        return Notation(self.dim, nodes, self.names), simpler
+        return replace(self, nodes=nodes), simpler
 
     def varying(self, row: Affine) -> Affine:
         """The row without its constants, rational or not."""

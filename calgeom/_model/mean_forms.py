@@ -19,10 +19,11 @@ from calgeom._expression.builder import Builder
 from calgeom._expression.cancellation import cancelled
 from calgeom._expression.form import Form
 from calgeom._kernel.numbers import number
-from calgeom._model.closed_forms.shares import Shares, least_cost_formula
+from calgeom._model.closed_forms.gains import Shares, definitions_of
+from calgeom._model.closed_forms.shares import least_cost_formula
 from calgeom._model.curved_rules import largest_rule
-from calgeom._model.derivatives import Derivatives, constant_direction
-from calgeom._model.formula import Formula, Notation, listing
+from calgeom._model.derivatives import Derivatives, Kink, constant_direction
+from calgeom._model.formula import Formula, Notation, shortest
 from calgeom._model.link_reading import rule_of_regions
 from calgeom._model.rules import Rule
 
@@ -56,28 +57,51 @@ def closed_mean_rule(form: Form, entry: Mapping[str, Any]) -> Rule:
     return largest_rule(form.dim, nodes, scores, [t for t, _ in choices])
 
 
-def mean_formula(form: Form, entry: Mapping[str, Any], names: Sequence[str] | None) -> Formula:
-    """Hidden scores are written as further entries of u."""
-    formula = closed_mean_rule(form, entry).formula(names)
-    if formula.is_listed and len(entry["estimates"]) > 1:
-        formula = min(formula, _with_named_estimates(form, entry, names), key=lambda each: len(each.text()))
-    if not form.hidden:
-        return formula
-    hidden = [f"u_{{{i}}}" for i in range(form.dim - form.hidden, form.dim)]
-    solved = (listing(hidden) if len(hidden) > 1 else hidden[0]) + r" \text{ attains the losses' inner minimum}"
-    return replace(formula, definitions=[*formula.definitions, solved])
+def mean_formula(form: Form, entry: Mapping[str, Any], notation: Notation) -> Formula:
+    """The notation gives the names and the loss. Hidden scores are written as v, as in the surrogate."""
+    rule = closed_mean_rule(form, entry)
+    rule.target = notation.target
+    formulas = [rule.formula(notation.names)]
+    solved = r"v \text{ attains the losses' inner minimum}"
+    if len(entry["estimates"]) > 1:
+        derivatives = Derivatives(form)
+        estimates = estimates_of(derivatives, entry)
+        means = _balanced_means(derivatives, estimates)
+        if is_balanced := means is not None:
+            solved = r"v \text{ is such that } \sum_{j} q_{j} = 1"
+            formulas.clear()
+        means = means or [mean_of(derivatives.builder, estimate) for estimate in estimates]
+        sum_to_one = is_balanced or cancelled(derivatives.builder, Affine.sum(means) - 1) == Affine()
+        nodes, rows = derivatives.builder.finish(means)
+        notation = replace(notation, dim=form.dim, nodes=nodes)
+        shares = Shares("q", definitions_of("q", notation.expressions(rows)), sum_to_one, has_one=True, rows=rows)
+        costs = np.array([list(map(number, [*b[1:], b[0]])) for _, b in entry["choices"]], dtype=object)
+        formulas.append(least_cost_formula(notation, shares, costs, [int(t) for t, _ in entry["choices"]]))
+    formula = shortest(formulas)
+    visible = form.dim - form.hidden
+    for i in range(form.hidden):
+        formula = formula.renamed(f"u_{{{visible + i}}}", f"v_{{{i}}}" if form.hidden > 1 else "v")
+    return replace(formula, definitions=[*formula.definitions, solved]) if form.hidden else formula
 
 
-def _with_named_estimates(form: Form, entry: Mapping[str, Any], names: Sequence[str] | None) -> Formula:
-    derivatives = Derivatives(form)
-    nodes, means = derivatives.builder.finish(
-        [mean_of(derivatives.builder, e) for e in estimates_of(derivatives, entry)]
-    )
-    notation = Notation(form.dim, nodes, names)
-    definitions = [f"m_{{{j}}} = {mean}" for j, mean in enumerate(notation.expressions(means))]
-    costs = np.array([list(map(number, [*b[1:], b[0]])) for _, b in entry["choices"]], dtype=object)
-    outcomes = [int(t) for t, _ in entry["choices"]]
-    return least_cost_formula(notation, Shares("m", definitions, has_one=True), costs, outcomes)
+def _balanced_means(derivatives: Derivatives, estimates: Sequence[Estimate]) -> list[Affine] | None:
+    """The estimates, if one free hidden score is stationary just where they sum to 1, as for sparsemax.
+
+    Each is g / (g - f) cut off at 0 and 1. If none is negative and they sum to 1, nothing is cut off.
+    """
+    form = derivatives.form
+    builder = derivatives.builder
+    gaps = [cancelled(builder, estimate.g - estimate.f) for estimate in estimates]
+    if form.hidden != 1 or form.domain or any(gap.terms for gap in gaps):
+        return None
+    means = [estimate.g * (1 / gap.constant) for estimate, gap in zip(estimates, gaps, strict=True)]
+    excess = (Affine.sum(means) - 1).unit()
+    try:
+        rates = derivatives.rates(form.outputs, constant_direction(Affine.variable(form.dim - 1), form.dim))
+    except Kink:
+        return None
+    is_balanced = all(rate.unit() in (excess, -excess) for rate in rates) and bool(excess.terms)
+    return means if is_balanced and all(signs.is_nonnegative(builder, mean) for mean in means) else None
 
 
 def mean_of(builder: Builder, estimate: Estimate) -> Affine:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +47,8 @@ class Rule:
     """Functions of the scores, as in a `Form`. Only a curved link has any."""
     notes: tuple[Note, ...] = ()
     """What reading the link's numbers assumed."""
+    target: NDArray[Any] | None = None
+    """For a link that was found for a loss: its columns, as in a `Notation`."""
 
     def __init__(self, dim: int, outcomes: Sequence[int], otherwise: int | None = None) -> None:
         self.dim = dim
@@ -110,12 +113,21 @@ class Rule:
         units = [(t, [row.unit() for row in rows]) for t, rows in self.regions]
         return [(t, FloatMap(rows), np.array([float(abs(row.constant)) for row in rows])) for t, rows in units]
 
+    def found_for(self, target: NDArray[Any]) -> Rule:
+        """The same rule, whose formula may speak of this loss."""
+        rule = copy(self)
+        rule.target = target
+        return rule
+
+    def notation(self, names: Sequence[str] | None) -> Notation:
+        return Notation(self.dim, self.nodes, names, self.target)
+
     def formula(self, names: Sequence[str] | None = None) -> Formula:
         """The link written out, with these names for the columns."""
         if self.closed_form is not None:
             return self.closed_form.formula(names)
         try:
-            return regions_formula(Notation(self.dim, self.nodes, names), self.curved_regions, self.otherwise)
+            return regions_formula(self.notation(names), self.curved_regions, self.otherwise)
         except InputError:  # it has no regions, or too many
             return in_words(self.description or "what its own code returns")
 
@@ -128,9 +140,9 @@ class Rule:
     def summary(self) -> str | None:
         """A few words, or a short formula, that take no search to find."""
         rule = self.closed_form or self
-        is_explicit = isinstance(rule, LargestRule | RegionRule) or rule.nodes
+        is_explicit = isinstance(rule, LargestRule | RegionRule) or rule.nodes or self.mean is not None
         if is_explicit and len(rule.outcomes) * rule.dim <= _SUMMARY_ENTRIES:
-            lines = rule.text().splitlines()
+            lines = self.text().splitlines()
             if sum(map(len, lines)) <= _SUMMARY_CHARACTERS:
                 return "; ".join(line.strip() for line in lines)
         return self.description
@@ -165,7 +177,7 @@ class LargestRule(Rule):
         )
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        return largest_formula(Notation(self.dim, self.nodes, names), self.scores, self.outcomes)
+        return largest_formula(self.notation(names), self.scores, self.outcomes)
 
 
 class LinearRule(LargestRule):

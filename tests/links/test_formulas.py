@@ -14,8 +14,9 @@ import calgeom as cg
 from calgeom import links, losses, surrogates
 from calgeom._exact.affine import Affine
 from calgeom._geometry.cover import Piece
+from calgeom._model.closed_forms.gains import Shares
 from calgeom._model.closed_forms.regions import joined_intervals
-from calgeom._model.closed_forms.shares import Shares, least_cost_formula
+from calgeom._model.closed_forms.shares import least_cost_formula
 from calgeom._model.formula import Notation
 from calgeom._model.link import link_of, rule_of
 from calgeom._model.mean_forms import closed_mean_rule
@@ -61,16 +62,20 @@ def test_a_link_prints_as_a_formula_even_when_given_by_its_regions(build, start)
 
 
 @pytest.mark.parametrize(
-    "build",
+    ("build", "start"),
     [
-        lambda: cg.Link.linear(np.diag([1, 1, 2])),
-        lambda: cg.Link.largest(lambda u: np.append(softmax(u) * [1, 1, 1.01], 0.7), 3),
-        lambda: cg.Link.largest(lambda u: np.append(np.exp(u), 0.7), 3),
-        lambda: cg.Link.linear([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, -1], [0, 1, 1, 2]),
+        (lambda: cg.Link.linear(np.diag([1, 1, 2])), "argmax_j w[j] u[j]\nwhere w = (1, 1, 2)"),
+        (
+            lambda: cg.Link.largest(lambda u: np.append(softmax(u) * [1, 1, 1.01], 0.7), 3),
+            "argmax_j (u[j] + ln w[j]) if max_j w[j] softmax(u)[j] >= 7/10\n",
+        ),
+        (lambda: cg.Link.largest(lambda u: np.append(np.exp(u), 0.7), 3), "argmax_j u[j] if max_j u[j] >= ln(7/10)\n"),
+        (lambda: cg.Link.linear([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, -1], [0, 1, 1, 2]), "0 if u[1] <= 0 and"),
     ],
 )
-def test_a_near_miss_is_not_given_a_known_name(build):
-    assert not any(name in str(build()) for name in ("argmax_j", "Chow", "number of"))
+def test_a_near_miss_is_not_given_a_known_name(build, start):
+    text = str(build())
+    assert text.startswith(f"predict {start}") and not any(name in text for name in ("Chow", "number of"))
 
 
 def estimate_rule(costs, has_one=False):
@@ -128,7 +133,7 @@ FOUND = {
     "ordinal": (lambda: by_scores(4, 3, gt, cp.logistic), losses.ordinal(4), "the number of j with u[j] > 0"),
     "quantile": (lambda: by_scores(4, 3, gt, cp.logistic), PINBALL, "the number of j with u[j] > -ln(3)"),
     "abstain": (lambda: by_scores(3, 3, eq, cp.exp), losses.abstain(3, "1/5"), "max_j q[j] >= (4/5) sum_i q[i]"),
-    "abstain first": (lambda: surrogates.crammer_singer(3), ABSTAIN_FIRST, "T(argmax_j u[j]) if it leads"),
+    "abstain first": (lambda: surrogates.crammer_singer(3), ABSTAIN_FIRST, "1 + argmax_j u[j] if that score leads"),
     "least squares": (lambda: surrogates.least_squares(4), losses.abstain(4, "1/3"), "if max_j u[j] >= 2/3"),
     "sets": (lambda: one_vs_all(3), np.array(SETS).T, "b[j] = 1 if q[j] > (1/4) sum_i q[i]"),
     "sets by softmax": (lambda: surrogates.softmax(3), np.array(SETS).T, "b[j] = 1 if softmax(u)[j] > 1/4"),
@@ -151,7 +156,7 @@ FOUND = {
         "predict 0 if u[0] <= 1/2\npredict 1 if 1/2 <= u[0] <= 3/2\npredict 2 if 3/2 <= u[0] <= 5/2\npredict 3 if",
     ),
     "the middle label": (lambda: surrogates.crammer_singer(3), losses.ordinal(3), "predict 1 otherwise"),
-    "bits": (lambda: by_scores(4, 2, lambda y, j: y >> j & 1, hinge), losses.hamming(2), "d(u) = (u[1], u[0])"),
+    "bits": (lambda: by_scores(4, 2, lambda y, j: y >> j & 1, hinge), losses.hamming(2), "digits b[1] b[0]"),
 }
 
 

@@ -87,7 +87,7 @@ def test_a_failed_hypothesis_is_named():
 def test_an_inner_minimum_gives_a_link_that_can_be_passed_back(name, tmp_path):
     psi = INNER[name]()
     verdict = cg.check(psi, COSTS)
-    assert "inner minimum" in str(verdict.link)
+    assert str(verdict.link).endswith(("v is such that sum_j q[j] = 1", "v attains the losses' inner minimum"))
     assert_right_at_minimisers(psi, verdict.link)
     cg.check(psi, COSTS, verdict.link).save(tmp_path / "proof.json")
     assert "is calibrated" in (words := verify(tmp_path / "proof.json")) and "may read the hidden scores" in words

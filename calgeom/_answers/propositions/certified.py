@@ -79,7 +79,7 @@ class Certified(CertifiedLoss):
     def link_notation(self) -> Notation:
         """Writes functions of the visible scores and the link's nodes."""
         nodes = read_nodes((self.link or {}).get("nodes", []))
-        return Notation(self.form.dim - self.form.hidden, nodes, self.predictions)
+        return Notation(self.form.dim - self.form.hidden, nodes, self.predictions, self.columns.integers)
 
     @cached_property
     def regions(self) -> Regions:

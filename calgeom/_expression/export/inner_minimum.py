@@ -1,9 +1,14 @@
 """The source that takes a loss's inner minimum: by a search if it is over one free variable, or else by a solver."""
 
+import textwrap
+
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import ONE
 from calgeom._expression.builder import Builder
 from calgeom._expression.export.dialects import Dialect
+from calgeom._expression.export.programs import Program
+from calgeom._expression.export.tables import Tables
+from calgeom._expression.export.text import ATOM
 from calgeom._expression.form import NORM, POWER, TOP, Form, Node, used_coordinates
 from calgeom._kernel.operations import Domain
 
@@ -21,7 +26,9 @@ low = -high
 for _ in range(80):
     third = (high - low) / 3
     falls = joint(fixed, low + third) > joint(fixed, high - third)
-    low, high = {prefix}.where(falls, low + third, low), {prefix}.where(falls, high, high - third)
+    low, high = {prefix}.where(falls, low + third, low), {prefix}.where(falls, high, high - third)"""
+
+_SEARCHED_LOSS = """
 # At a minimiser, the gradient in the scores with t held fixed is the gradient of the minimum.
 return joint(u, (low + high) / 2)"""
 
@@ -36,11 +43,13 @@ def problem(z, scores={fixed}):
 starts = {size}[..., None] * {directions}
 sizes = abs(problem(starts)).sum(-1)
 best = {prefix}.where(sizes == sizes, sizes, float("inf")).argmin(-1)
-z, weights = _interior_point(problem, starts[range(len(best)), best], linear={linear})
+z, weights = _interior_point(problem, starts[range(len(best)), best], linear={linear})"""
+
+_SOLVED_LOSS = """
 # At a minimiser, the Lagrangian has the value of the minimum, and its gradient in the scores.
 values = problem(z[:, None], scores)[:, 0]
 least = (values[:, 0] - (weights * values[:, 1:]).sum(-1)).reshape(y.shape)
-return {result}"""
+return {}"""
 
 
 def has_inner_search(form: Form) -> bool:
@@ -123,13 +132,41 @@ def _variable_count(maximum: Node) -> int:
     return 1 if maximum.is_maximum else 1 + len(maximum.args)
 
 
-def inner_search(dialect: Dialect) -> str:
+def inner_minimum(form: Form, tables: Tables) -> tuple[str, str]:
+    """The body of the function that states the inner problem, if it needs a solver, and the statements for the loss."""
+    if has_inner_search(form):
+        return "", _search(tables.dialect) + _SEARCHED_LOSS
+    problem, solve = _solve(form, tables)
+    return problem, solve + _SOLVED_LOSS.format(tables.dialect.like.format("least", "u"))
+
+
+def completion(form: Form, tables: Tables) -> list[str]:
+    """Statements that append to u the hidden scores at which the form's one loss is least."""
+    dialect = tables.dialect
+    lines = [f"u = {dialect.double.format(dialect.gradient_off.format('u'))}", "y = 0", dialect.broadcast]
+    if has_inner_search(form):
+        program = Program(tables, form.dim, form.nodes, [form.outputs])
+        body = "\n".join([*program.lines, f"return {dialect.scalar.format(program.result.within(ATOM))}"])
+        lines += ["", "def joint_loss(y, u):", textwrap.indent(body, "    "), "", _search(dialect)]
+        hidden = "((low + high) / 2)[..., None]"
+    else:
+        body, solve = _solve(form, tables)
+        lines += ["", "def _smooth_problem(y, u):", textwrap.indent(body, "    "), "", solve]
+        hidden = f"z[:, :{form.hidden}].reshape(*y.shape, {form.hidden})"
+    return [*lines, f"u = {dialect.prefix}.concatenate([u, {hidden}], axis=-1)"]
+
+
+def _search(dialect: Dialect) -> str:
     fixed = dialect.gradient_off.format("u")
     return _SEARCH.format(prefix=dialect.prefix, fixed=fixed, size=dialect.largest.format("abs(fixed)"))
 
 
-def inner_solve(problem: SmoothProblem, dialect: Dialect) -> str:
-    return _SOLVE.format(
+def _solve(form: Form, tables: Tables) -> tuple[str, str]:
+    dialect = tables.dialect
+    tables.needs_solver = True
+    problem = SmoothProblem(form)
+    program = Program(tables, problem.dim, problem.nodes, problem.functions)
+    return "\n".join([dialect.broadcast, *program.lines, f"return {program.result}"]), _SOLVE.format(
         prefix=dialect.prefix,
         double=dialect.double.format("u"),
         fixed=dialect.gradient_off.format("scores"),
@@ -138,5 +175,4 @@ def inner_solve(problem: SmoothProblem, dialect: Dialect) -> str:
             f"{dialect.prefix}.asarray([[x] * {problem.variables} for x in (0, 1, -1)])", "scores"
         ),
         linear=problem.is_linear,
-        result=dialect.like.format("least", "u"),
     )

@@ -1,12 +1,13 @@
 """The kinds of link that can be exported. Each writes the body of `link(u)`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from calgeom._exact.affine import Affine
+from calgeom._expression.export.inner_minimum import completion
 from calgeom._expression.export.overflow import in_normal_form
 from calgeom._expression.export.programs import Program
 from calgeom._expression.export.tables import Tables
@@ -85,6 +86,74 @@ class FirstRegion:
             f"shortfall = {tables.dialect.positive.format('-' + tables.dialect.smallest.format(slack))}",
             f"return {_column(tables, [t for t, _ in regions], 'shortfall.argmin(-1)')}",
         ]
+
+
+@dataclass(frozen=True)
+class AtInnerMinimum:
+    """Finds the hidden scores, which minimise all the losses at once, and then applies a link that sees them."""
+
+    form: Form
+    link: LinkSource
+
+    def statements(self, tables: Tables, dim: int) -> list[str]:
+        total = replace(self.form, outputs=(Affine.sum(self.form.outputs),))
+        return [*completion(total, tables), *self.link.statements(tables, self.form.dim)]
+
+
+_MOST_STATIONARY = """\
+# q has the least |sum_y q[y] gradient[y]|^2 + max(sum_y q[y] excess[y], 0)^2. It is a multiple of the x >= 0 with the
+# least |A x - (0, ..., 0, 1)|. The last unknown takes up a negative excess, and each other is scaled to its label.
+columns = {xp}.nan_to_num(values, nan=float("inf")).clip(-1e150, 1e150).reshape(-1, {n}, {width})
+sizes = {sizes} + 1e-150
+shares = {least}[:, None] / sizes
+A = {xp}.concatenate([columns / sizes[..., None], shares[..., None]], axis=-1)
+A = {xp}.concatenate([A, 0 * A[:, :1] + {slack}], axis=1).swapaxes(1, 2)
+
+# Lawson and Hanson's method: move toward the best x on the free unknowns, and fix or free one of them.
+x = 0 * A[:, 0]
+free = x > 0
+for _ in range({turns}):
+    z = {xp}.linalg.pinv(A * free[:, None])[..., -1] * free
+    blocked = z < 0
+    steps = {xp}.where(blocked, x / {xp}.where(blocked, x - z, 1), 1)
+    step = {step}[:, None]
+    free = free & ~(blocked & (steps == step))
+    x = (x + step * (z - x)).clip(0, None) * free
+    descent = (A[:, -1] - ((A @ x[..., None]) * A).sum(1)) * ~free
+    entering = (descent > 1e-15) & (descent == {descent}[:, None]) & ~blocked.any(-1)[:, None]
+    free = free | (entering & (entering.cumsum(-1) == 1))
+    if not (blocked | entering).any():
+        break
+return ((x[:, :-1] * shares) @ {costs}).argmin(-1).reshape(u.shape[:-1])[()]"""
+
+
+@dataclass(frozen=True)
+class MostStationary:
+    """Predicts as is best under the distribution for which the scores are most nearly stationary."""
+
+    nodes: Sequence[Node]
+    rows: Sequence[Affine]
+    """For each label in turn: the gradient of its loss, and by how much that loss exceeds a bound on the Bayes risk."""
+    costs: Floats
+    """A row for each prediction."""
+
+    def statements(self, tables: Tables, dim: int) -> list[str]:
+        dialect = tables.dialect
+        n = self.costs.shape[1]
+        solve = _MOST_STATIONARY.format(
+            xp=dialect.prefix,
+            n=n,
+            width=dim + 1,
+            sizes=dialect.largest.format("abs(columns)"),
+            least=dialect.smallest.format("sizes"),
+            slack=tables.numbers(np.eye(dim + 2)[-2], "SLACK"),
+            turns=10 * (n + 1),
+            step=dialect.smallest.format("steps"),
+            descent=dialect.largest.format("descent"),
+            costs=tables.numbers(self.costs.T, "COST"),
+        )
+        start = f"u = {dialect.double.format(dialect.gradient_off.format('u'))}"
+        return [start, *_computing("values", tables, dim, self.nodes, self.rows), solve]
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,10 @@ from calgeom._expression.domain import inequalities
 from calgeom._expression.export.dialects import NUMPY, Dialect
 from calgeom._expression.export.domain import corrections, equations
 from calgeom._expression.export.inner_minimum import (
-    SmoothProblem,
     has_inner_search,
     has_inner_solver,
     inner_constraints,
-    inner_search,
-    inner_solve,
+    inner_minimum,
 )
 from calgeom._expression.export.interior_point import solver_source
 from calgeom._expression.export.links import LinkSource
@@ -141,16 +139,10 @@ def _losses(form: Form, tables: Tables) -> list[str]:
         return [_function("loss(y, u)", doc, [*start, *body])]
     joint_doc = f"What the loss is the minimum of. Here u ends with the {count_text(form.hidden, 'inner variable')}."
     functions = [_function("joint_loss(y, u)", joint_doc, [dialect.scores, dialect.broadcast, *body])]
-    if has_inner_search(form):
-        minimum = inner_search(dialect)
-    else:
-        problem = SmoothProblem(form)
-        program = Program(tables, problem.dim, problem.nodes, problem.functions)
+    problem, minimum = inner_minimum(form, tables)
+    if problem:
         problem_doc = "The objective and the constraints of the inner minimum, with a variable for each maximum."
-        statements = [dialect.broadcast, *program.lines, f"return {program.result}"]
-        functions.append(_function("_smooth_problem(y, u)", problem_doc, statements))
-        minimum = inner_solve(problem, dialect)
-        tables.needs_solver = True
+        functions.append(_function("_smooth_problem(y, u)", problem_doc, [problem]))
     return [*functions, _function("loss(y, u)", doc, [*start, minimum])]
 
 

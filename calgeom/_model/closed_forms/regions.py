@@ -14,6 +14,11 @@ from calgeom._model.formula import OTHERWISE, Case, Formula, Notation
 FEW = 12  # this many regions, or rows in a region, can be read as a list
 
 
+def regions_of(scores: Sequence[Affine], outcomes: Sequence[int]) -> list[tuple[int, list[Affine]]]:
+    """Where each score is the largest."""
+    return [(t, [own - rival for rival in scores if rival != own]) for t, own in zip(outcomes, scores, strict=True)]
+
+
 def scores_behind(regions: Sequence[tuple[int, Region]]) -> list[Affine] | None:
     """If each region lists the leads of its own score over all the others, in order: those scores."""
     if len(regions) < 2 or any(len(rows) != len(regions) - 1 for _, rows in regions):
@@ -23,13 +28,13 @@ def scores_behind(regions: Sequence[tuple[int, Region]]) -> list[Affine] | None:
         if {row.unit() for row in rows} != {(own - rival).unit() for rival in scores if rival != own}:
             return None
     common = {
-        i: _commonest([score.terms.get(i, Fraction(0)) for score in scores])
+        i: commonest([score.terms.get(i, Fraction(0)) for score in scores])
         for i in {i for s in scores for i in s.terms}
     }
     return [score - Affine(common) for score in scores]
 
 
-def _commonest(values: Sequence[Fraction]) -> Fraction:
+def commonest(values: Sequence[Fraction]) -> Fraction:
     return max(sorted(set(values)), key=values.count)
 
 

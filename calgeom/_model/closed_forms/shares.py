@@ -2,176 +2,150 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calgeom._exact.affine import Affine
-from calgeom._exact.numbers import Vector
-from calgeom._expression.printing.linear import latex_sum
-from calgeom._model.closed_forms.order import by_rank
-from calgeom._model.closed_forms.thresholds import column_with_digits, digit
-from calgeom._model.formula import ARGMAX, ARGMIN, OTHERWISE, Case, Formula, Notation, listing
+from calgeom._exact.linalg import coefficients, null_space
+from calgeom._exact.numbers import ONE
+from calgeom._model.closed_forms.gains import Gains, Shares, Table, definitions_of
+from calgeom._model.closed_forms.order import by_order
+from calgeom._model.closed_forms.regions import commonest
+from calgeom._model.closed_forms.sequence import by_one_statistic, by_quantile, by_running_sum
+from calgeom._model.closed_forms.thresholds import by_signs
+from calgeom._model.formula import ARGMIN, THE_LOSS, Case, Formula, Notation, listing
 from calgeom._support.text import latex_number
 
-
-class Shares(NamedTuple):
-    """Some estimates of the probabilities, by their symbol."""
-
-    symbol: str
-    definitions: Sequence[str] = ()
-    sum_to_one: bool = False
-    has_one: bool = False
-    """Whether the last is the constant 1, and so is not written."""
-
-    @property
-    def entry(self) -> str:
-        return self.symbol + "_{j}"
-
-    def part(self, level: Fraction) -> str:
-        """That part of their sum."""
-        return latex_number(level) + ("" if self.sum_to_one else rf" \sum_{{i}} {self.symbol}_{{i}}")
+_MOST_LISTED = 20_000  # costs
+_ESTIMATE = r"\hat{p}"
 
 
-SOFTMAX = Shares(r"\operatorname{softmax}(u)", sum_to_one=True)
-
-
-def least_cost_formula(
-    notation: Notation, shares: Shares, costs: NDArray[Any], outcomes: Sequence[int], most_listed: float = math.inf
-) -> Formula:
+def least_cost_formula(notation: Notation, shares: Shares, costs: Table, outcomes: Sequence[int]) -> Formula:
     """The link that predicts `outcomes[i]` where row i of the costs, times the shares, is the least."""
-    if list(outcomes) == list(range(len(outcomes))):
-        leads = costs[0] - costs
-        if shares.has_one:
-            formula = _by_one_level(shares, leads)
-        else:
-            formula = _by_top_share(notation, shares, leads) or _by_rank(shares, leads) or _by_each_share(shares, leads)
-        if formula is not None:
-            return replace(formula, definitions=[*formula.definitions, *shares.definitions])
-    if costs.size > most_listed:
+    weights = -costs.astype(object)
+    offsets = [Affine()] * len(costs)
+    if shares.has_one:
+        offsets = [Affine(None, Fraction(x)) for x in weights[:, -1]]
+        weights = weights[:, :-1]
+    gains = Gains(notation, shares, weights, offsets, outcomes)
+    return by_rule(gains) or by_loss(gains) or listed_costs(gains)
+
+
+def by_rule(gains: Gains) -> Formula | None:
+    """A formula whose length does not grow with the number of choices."""
+    homogeneous = gains.homogeneous()
+    for each in (gains,) if homogeneous is gains else (homogeneous, gains):
+        for shape in (by_order, by_signs, by_quantile, by_running_sum, by_one_statistic):
+            if (formula := shape(each)) is not None:
+                return formula
+    return None
+
+
+def by_loss(gains: Gains) -> Formula | None:
+    """The least expected loss under some estimates of p: the shares, perhaps weighted, or affine functions of them."""
+    target = gains.notation.target
+    if target is None or not gains.is_rational or len(set(gains.outcomes)) < len(gains.outcomes):
+        return None
+    gains = gains.homogeneous()
+    columns = target[list(gains.outcomes)].astype(object)
+    factors = _factors(gains, columns)
+    if factors is not None:
+        return _least_expected_loss(gains, factors)
+    if columns.size > _MOST_LISTED or not (gains.weights != gains.weights[0]).any():
+        return None
+    definitions = min(_estimates(gains, columns), key=lambda lines: len("".join(lines)), default=None)
+    if definitions is None:
+        return None
+    shares = Shares(_ESTIMATE, [*definitions, *gains.shares.definitions], sum_to_one=True)
+    gains = Gains(gains.notation, shares, -columns, [Affine()] * len(columns), gains.outcomes)
+    return by_rule(gains) or _least_expected_loss(gains, [ONE])
+
+
+def _factors(gains: Gains, columns: Table) -> list[Fraction] | None:
+    """The w > 0 for which each gain is -Σ_y L_yt·w_y·q_y, up to a common term."""
+    if gains.weights.shape != columns.shape or not gains.is_homogeneous:
+        return None
+    factors = {}
+    for y, (lead, saving) in enumerate(
+        zip((gains.weights - gains.weights[0]).T, (columns[0] - columns).T, strict=True)
+    ):
+        i = (saving != 0).argmax()
+        if saving[i] and lead[i] * saving[i] > 0 and (lead * saving[i] == saving * lead[i]).all():
+            factors[y] = Fraction(lead[i]) / saving[i]
+        elif saving[i] or lead.any():
+            return None
+    least = min(factors.values(), default=ONE)
+    return [factors.get(y, least) / least for y in range(columns.shape[1])]
+
+
+def _least_expected_loss(gains: Gains, factors: Sequence[Fraction]) -> Formula:
+    notation = gains.notation
+    assert notation.target is not None
+    unused = sorted(set(range(len(notation.target))) - set(gains.outcomes))
+    relation, named = min((r"\notin", unused), (r"\in", sorted(gains.outcomes)), key=lambda pair: len(pair[1]))
+    among = rf"t {relation} \{{{', '.join(map(notation.column, named))}\}}" if unused else "t"
+    weights = [f"w = {listing(list(map(latex_number, factors)))}"] if set(factors) != {1} else []
+    risk = rf"\sum_{{y}} L_{{y,t}} {'w_{y} ' if weights else ''}{gains.shares.at('y')}"
+    return Formula([Case(f"{ARGMIN}_{{{among}}} {risk}")], [*weights, *gains.shares.definitions, THE_LOSS])
+
+
+def _estimates(gains: Gains, columns: Table) -> Iterator[list[str]]:
+    """Definitions of some p̂ that sum to 1, and for which the gains are a multiple of -p̂·L_t plus a common term."""
+    n = columns.shape[1]
+    table = np.column_stack([gains.weights, np.array([offset.constant for offset in gains.offsets])])
+    savings = (columns[0] - columns).tolist()
+    solutions = coefficients(list(zip(*savings, strict=True)), (table - table[0]).T.tolist())
+    ties = null_space(savings, n)
+    if None in solutions or len(ties) > 1 or (ties and not sum(ties[0])):
+        return
+    solved = np.array(solutions, dtype=object).T  # a row for each label, a column for each share and one for 1
+    sums = np.array([gains.shares.sum_to_one] * gains.weights.shape[1] + [not gains.shares.sum_to_one], dtype=object)
+    if not ties:
+        scale = solved.sum(axis=0)[sums.argmax()]
+        if scale > 0 and (solved.sum(axis=0) == sums * scale).all():
+            yield _defined(gains, _sparse(gains, solved / scale))
+        return
+
+    # All the columns tie at one point, and stretching p̂ away from it changes no prediction. Some stretches
+    # make two constants equal, or one of them 0.
+    tie = np.array(ties[0], dtype=object) / sum(ties[0])
+    away = _sparse(gains, solved - np.outer(tie, solved.sum(axis=0)))
+    constants = {(a, b) for a, b in zip(tie, away[:, -1], strict=True)}
+    stretches = {(c - a) / (b - d) for a, b in constants for c, d in [(0, 0), min(constants)] if b != d}
+    for stretch in sorted({1 / abs(away[:, :-1]).max(), *stretches}):
+        if stretch > 0:
+            yield _defined(gains, np.column_stack([away[:, :-1] * stretch, away[:, -1] * stretch + tie]))
+
+
+def _sparse(gains: Gains, rows: Table) -> Table:
+    """If the shares sum to one, each row's commonest weight can be moved to its constant."""
+    if not gains.shares.sum_to_one:
+        return rows
+    common = np.array([commonest(row[:-1]) for row in rows.tolist()], dtype=object)
+    return np.column_stack([rows[:, :-1] - common[:, None], rows[:, -1] + common])
+
+
+def _defined(gains: Gains, rows: Table) -> list[str]:
+    return definitions_of(_ESTIMATE, [gains.linear(row[:-1], Affine(None, row[-1])) for row in rows.tolist()])
+
+
+def listed_costs(gains: Gains) -> Formula:
+    """Each share's least cost is taken off, which changes nothing."""
+    shares = gains.shares
+    if gains.weights.size > _MOST_LISTED:
         meaning = rf"C_{{j,t}} \text{{ is the cost of prediction }} t \text{{ for each unit of }} {shares.entry}"
         cases = [Case(rf"{ARGMIN}_{{t}} \sum_{{j}} C_{{j,t}} {shares.entry}")]
         return Formula(cases, [*shares.definitions, meaning], is_listed=True)
-    if shares is SOFTMAX:
-        return expected_cost_formula(notation, costs.tolist(), outcomes)
-    symbols = [f"{shares.symbol}_{{{j}}}" for j in range(costs.shape[1] - shares.has_one)] + [""] * shares.has_one
+    gains = gains.homogeneous()
+    costs = (gains.weights.max(axis=0) - gains.weights).tolist()
+    least = max(gains.offsets, key=lambda offset: offset.constant)
+    by_outcome: dict[int, list[str]] = {}
+    for t, row, offset in zip(gains.outcomes, costs, gains.offsets, strict=True):
+        by_outcome.setdefault(t, []).append(gains.linear(row, least - offset))
     definitions = list(shares.definitions)
-    for t, row in zip(outcomes, costs.tolist(), strict=True):
-        terms = sorted(zip(map(Fraction, row), symbols, strict=True), key=lambda term: term[0] < 0)
-        definitions.append(f"c_{{{notation.column(t)}}} = {latex_sum(terms)}")
+    for t, own in by_outcome.items():
+        value = own[0] if len(own) == 1 else rf"\min({', '.join(own)})"
+        definitions.append(f"c_{{{gains.notation.column(t)}}} = {value}")
     return Formula([Case(ARGMIN + "_{t} c_{t}")], definitions, is_listed=True)
-
-
-def expected_cost_formula(notation: Notation, columns: Sequence[Vector], outcomes: Sequence[int]) -> Formula:
-    """The least expected cost under softmax(u). Each label's least cost is taken off, which changes nothing."""
-    least = list(map(min, zip(*columns, strict=True)))
-    definitions = []
-    for t, column in zip(outcomes, columns, strict=True):
-        costs = [latex_number(x - floor) for x, floor in zip(column, least, strict=True)]
-        definitions.append(f"C_{{{notation.column(t)}}} = {listing(costs)}")
-    return Formula([Case(ARGMIN + r"_{t} \operatorname{softmax}(u) \cdot C_{t}")], definitions)
-
-
-def by_softmax(notation: Notation, leads: Sequence[Affine], outcomes: Sequence[int]) -> Formula | None:
-    forms = _softmax_weights(notation, leads) if notation.nodes else None
-    if forms is None or len(set(outcomes)) < len(outcomes):
-        return None
-    costs = np.array([(-form).dense(notation.dim) for form in forms], dtype=object)
-    return least_cost_formula(notation, SOFTMAX, costs, outcomes)
-
-
-def _softmax_weights(notation: Notation, leads: Sequence[Affine]) -> list[Affine] | None:
-    """Each lead as a linear function of softmax(u), up to a positive factor that they share, if it is one."""
-    dim = notation.dim
-    entries: dict[int, int] = {}  # the nodes exp(u_j + shift), with their j
-    shifts = set()
-    for i in {i for lead in leads for i in lead.terms}:
-        node = notation.nodes[i - dim] if i >= dim else None
-        own = [j for j, c in node.args[0].terms.items() if j < dim and c == 1] if node and node.op == "exp" else []
-        if node is None or len(own) != 1:
-            return None
-        entries[i] = own[0]
-        shifts.add(node.args[0] - Affine.variable(own[0]))
-    if len(shifts) != 1 or (any(lead.constant for lead in leads) and not _is_normaliser(notation, -shifts.pop())):
-        return None
-    ones = Affine.of([1] * dim)
-    shares = {i: Affine.variable(j) for i, j in entries.items()}
-    return [Affine(lead.terms).substitute(shares) + ones * lead.constant for lead in leads]
-
-
-def _is_normaliser(notation: Notation, row: Affine) -> bool:
-    """Whether the row is the log-sum-exp of the scores."""
-    i = max(row.terms, default=-1)
-    if i < notation.dim or row != Affine.variable(i):
-        return False
-    node = notation.nodes[i - notation.dim]
-    return node.op == "lse" and sorted(node.args, key=lambda a: a.key) == [
-        Affine.variable(j) for j in range(notation.dim)
-    ]
-
-
-def _by_top_share(notation: Notation, shares: Shares, leads: NDArray[Any]) -> Formula | None:
-    """The label with the largest share, perhaps weighted, or perhaps only if that share is large enough."""
-    count, dim = leads.shape
-    if count not in (dim, dim + 1) or dim < 2:
-        return None
-    rewards = leads.copy()
-    rewards[:, 0] -= leads[1, 0]
-    diagonal = rewards.diagonal()
-    if min(diagonal) <= 0 or np.count_nonzero(rewards[:dim]) != dim:
-        return None
-    weights = list(map(Fraction, diagonal.tolist()))
-    top = ARGMAX + "_{j} " + ("u_{j}" if shares is SOFTMAX else shares.entry)  # softmax keeps the order of the scores
-    if count == dim and len(set(weights)) == 1:
-        return Formula([Case(top)])
-    if count == dim:
-        weighted = r"(u_{j} + \ln w_{j})" if shares is SOFTMAX else f"w_{{j}} {shares.entry}"
-        listed = listing([latex_number(w / min(weights)) for w in weights])
-        return Formula([Case(f"{ARGMAX}_{{j}} {weighted}")], [f"w = {listed}"])
-    levels = set(rewards[dim].tolist())
-    if len(set(weights)) > 1 or len(levels) > 1:
-        return None
-    condition = rf"\max_{{j}} {shares.entry} \ge {shares.part(levels.pop() / weights[0])}"
-    return Formula([Case(top, condition), Case(notation.column(dim), OTHERWISE)], name="Chow's rule")
-
-
-def _by_rank(shares: Shares, leads: NDArray[Any]) -> Formula | None:
-    count, dim = leads.shape
-    rows = (Affine.of(row.tolist()) for row in leads)
-    return by_rank(dim, rows, count, "" if shares is SOFTMAX else shares.entry)
-
-
-def _by_one_level(shares: Shares, leads: NDArray[Any]) -> Formula | None:
-    """Each estimate less one level is a gain. The link takes all the positive gains, or the best run of first ones."""
-    count, dim = len(leads), leads.shape[1] - 1
-    if dim < 2 or count not in (2**dim, dim + 1):
-        return None
-    *slopes, constant = map(Fraction, leads[1].tolist())
-    slope = max(slopes)
-    gains = np.column_stack([np.eye(dim, dtype=int) * slope, [constant] * dim])
-    taken = np.tri(count, dim, -1, dtype=int) if count == dim + 1 else np.array(list(product((0, 1), repeat=dim)))
-    if slope <= 0 or constant >= 0 or (taken @ gains != leads).any():
-        return None
-    level = latex_number(-constant / slope)
-    if count == dim + 1:
-        return Formula([Case(rf"{ARGMAX}_{{t}} \sum_{{j < t}} ({shares.entry} - {level})")])
-    return Formula([Case(column_with_digits(dim))], [digit(f"{shares.entry} > {level}")])
-
-
-def _by_each_share(shares: Shares, leads: NDArray[Any]) -> Formula | None:
-    """The set of the labels whose share is above one level."""
-    count, dim = leads.shape
-    if count != 2**dim or dim < 2:
-        return None
-    *_, price, gain = map(Fraction, leads[1].tolist())  # of taking in the last label alone
-    walls = np.full((dim, dim), price, dtype=object) + np.eye(dim, dtype=int) * (gain - price)
-    if not price < 0 < gain or (np.array(list(product((0, 1), repeat=dim))) @ walls != leads).any():
-        return None
-    condition = f"{shares.entry} > {shares.part(price / (price - gain))}"
-    return Formula([Case(column_with_digits(dim))], [digit(condition)])

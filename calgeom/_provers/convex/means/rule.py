@@ -57,7 +57,7 @@ class MeanRule(Rule):
         return None if self.form.hidden else closed_mean_rule(self.form, self.json())
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        return mean_formula(self.form, self.json(), names)
+        return mean_formula(self.form, self.json(), self.notation(names))
 
     def _completed(self, scores: Floats) -> Floats:
         """Each row, followed by its hidden scores."""

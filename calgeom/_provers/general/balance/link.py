@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
+from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
+from calgeom._expression.export.links import MostStationary
 from calgeom._expression.floating import FloatProgram, Floats
 from calgeom._expression.form import Form
-from calgeom._model.formula import ARGMIN, Case, Formula
+from calgeom._model.certificate import form_json
+from calgeom._model.derivatives import Derivatives, Kink, constant_direction
+from calgeom._model.formula import ARGMIN, THE_LOSS, Case, Formula
 from calgeom._model.rules import Predictions, Rule
+from calgeom._model.triggers import Columns
 from calgeom._provers.general.balance.parts import jacobians
+from calgeom._support.budget import polled
 
 DEFINITION = r"q \text{ is the distribution with the least } \lVert \nabla R_{q}(u) \rVert^2 + (R_{q}(u) - B)_+^2"
 LEVEL = r"B = \max_{y} \psi_{y}(0)"
@@ -23,20 +31,43 @@ class StationaryRule(Rule):
 
     description = "the least expected loss, under the distribution for which the scores are most nearly stationary"
 
-    def __init__(self, form: Form, costs: Floats) -> None:
-        """`costs` has a row for each prediction."""
-        super().__init__(form.dim, range(len(costs)))
+    def __init__(self, form: Form, columns: Columns) -> None:
+        super().__init__(form.dim, range(len(columns.integers)))
         self.form = form
-        self.costs = costs
+        self.columns = columns
+        integers = columns.integers.astype(object)
+        self.costs = np.array(integers / max(integers.max(), 1), dtype=float)
+
+    def is_for(self, form: Form, columns: Columns) -> bool:
+        """Whether it is the link for this surrogate and these costs, whatever their unit."""
+        own, given = (Affine.of(chain(*each.shifted)).unit() for each in (self.columns, columns))
+        is_same_loss = self.columns.integers.shape == columns.integers.shape and own == given
+        return is_same_loss and form_json(self.form) == form_json(form)
 
     @cached_property
     def _float_losses(self) -> FloatProgram:
         return FloatProgram(self.dim, self.form.nodes, self.form.outputs)
 
+    @property
+    def _level(self) -> float:
+        return float(self._float_losses(np.zeros((1, self.dim))).max())
+
+    @property
+    def exported(self) -> MostStationary | None:
+        derivatives = Derivatives(self.form)
+        directions = (constant_direction(Affine.variable(i), self.dim) for i in range(self.dim))
+        try:
+            slopes = [derivatives.rates(self.form.outputs, direction) for direction in polled(directions)]
+        except Kink:
+            return None
+        excesses = [derivatives.value(loss) - Fraction(self._level) for loss in self.form.outputs]
+        return MostStationary(
+            *derivatives.builder.finish(list(chain(*zip(*slopes, excesses, strict=True)))), self.costs
+        )
+
     def distributions(self, scores: Floats) -> Floats:
-        level = self._float_losses(np.zeros((1, self.dim))).max()
         gradients = jacobians(self._float_losses, scores, len(self.form.outputs))
-        excesses = self._float_losses(scores) - level
+        excesses = self._float_losses(scores) - self._level
         return np.array(list(map(_most_stationary, gradients, excesses))).reshape(excesses.shape)
 
     def predict_floats(self, scores: Floats) -> Predictions:
@@ -49,7 +80,7 @@ class StationaryRule(Rule):
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
         risk = r"R_{q}(u) = \sum_{y} q_{y} \psi_{y}(u)"
-        return Formula([Case(ARGMIN + r"_{t} q \cdot L_{t}")], [DEFINITION, risk, LEVEL])
+        return Formula([Case(ARGMIN + r"_{t} \sum_{y} L_{y,t} q_{y}")], [DEFINITION, risk, LEVEL, THE_LOSS])
 
 
 def _most_stationary(gradients: Floats, excesses: Floats) -> Floats:

@@ -16,16 +16,18 @@ from calgeom._exact.numbers import Vector
 from calgeom._expression.floating import Floats
 from calgeom._expression.form import Node
 from calgeom._model.closed_forms import largest_formula
-from calgeom._model.closed_forms.shares import Shares, least_cost_formula
+from calgeom._model.closed_forms.gains import SOFTMAX, Shares
+from calgeom._model.closed_forms.shares import least_cost_formula
 from calgeom._model.enclosures import RowBounds
-from calgeom._model.formula import Formula, Notation
+from calgeom._model.formula import Formula, shortest
 from calgeom._model.rules import UNSURE, LargestRule, Predictions, Rule
 from calgeom._provers.bounds.rounding import enclose
 from calgeom._support.budget import polled
 
 _PRECISIONS = (128, 4096)  # bits, besides those that the sizes of the costs call for
 _ROUNDING = 1e-15  # of each term of a sum in floats
-_LISTED_COSTS = 400
+_FEW_COSTS = 400  # up to this many, the scores are also tried as a formula
+_MOST_COSTS = 40_000  # and up to this many, if each estimate would need its own line
 
 
 class ExpectedCostRule(LargestRule):
@@ -94,8 +96,12 @@ class ExpectedCostRule(LargestRule):
         return self.outcomes[int(candidates[0])]
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        notation = Notation(self.dim, self.nodes, names)
-        formulas = [least_cost_formula(notation, self._shares, self.costs, self.outcomes, _LISTED_COSTS)]
-        if self.costs.size <= _LISTED_COSTS:
-            formulas.append(largest_formula(notation, self.scores, self.outcomes))
-        return min(formulas, key=lambda formula: len(formula.text()))
+        notation = self.notation(names)
+        shares = self._shares
+        if shares is not SOFTMAX:
+            shares = shares._replace(rows=self.estimates[: len(self.estimates) - shares.has_one])
+        formula = least_cost_formula(notation, shares, self.costs, self.outcomes)
+        most = _MOST_COSTS if len(shares.definitions) > 2 else _FEW_COSTS
+        if (shares is SOFTMAX and not formula.is_listed) or self.costs.size > most:
+            return formula
+        return shortest([formula, largest_formula(notation, self.scores, self.outcomes)])

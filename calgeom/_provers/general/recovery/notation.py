@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from fractions import Fraction
 
 from calgeom._exact.affine import Affine
@@ -11,11 +12,12 @@ from calgeom._kernel.calculus.rewriting import derivative
 from calgeom._kernel.calculus.terms import EMPTY, Atom, Kind, Monomial, Rational, Term
 from calgeom._kernel.recovery.chart import SHARE, Chart
 from calgeom._kernel.recovery.estimates import Estimate
-from calgeom._model.closed_forms.shares import SOFTMAX, Shares
+from calgeom._model.closed_forms.gains import SOFTMAX, Shares, definitions_of
 from calgeom._model.formula import Notation, listing
 from calgeom._support.text import latex_number
 
 _LISTED_ESTIMATES = 30
+_QUOTIENT = re.compile(r"\\frac(?!\{\d+\}\{\d+\})")  # a fraction that is not just a number
 _ORDER = {Kind.BASE: 0, Kind.VARIABLE: 1, Kind.LOG: 3}  # of the factors of a product; the rest have 2
 
 
@@ -32,7 +34,7 @@ def quotient_latex(numerator: Term, denominator: Term, symbol: str) -> str:
     for above, below in filter(None, [(numerator, denominator), quotient(ratio)]):
         sign = -1 if max(below.coefficients.values()) < 0 else 1
         spellings.append(rf"\frac{{{term_latex(above * sign, symbol)}}}{{{term_latex(below * sign, symbol)}}}")
-    return min(spellings, key=lambda spelling: (spelling.count(r"\frac"), len(spelling)))
+    return min(spellings, key=lambda spelling: (len(_QUOTIENT.findall(spelling)), len(spelling)))
 
 
 def _monomial(c: Fraction, monomial: Monomial, symbol: str) -> tuple[Fraction, str]:
@@ -122,14 +124,13 @@ def estimates_as_shares(
         rise = derivative(g, chart.standard(j))
         return quotient_latex(rise * factor, rise + fall, symbol)
 
-    def lines(function: Affine, place: str, index: str) -> list[str]:
-        left = f"{name}_{{{place}}}"
+    def sides(function: Affine, place: str, index: str) -> dict[str, str]:
         ((j, factor),) = function.terms.items()
         symbol = f"z_{{{place}}}"
         value = variable_latex(chart, notation, logits, j, index)
         if value == f"u_{{{index}}}" or (formula(j, factor, symbol).count(symbol) == 1 and j in chart.softmax_of):
-            return [f"{left} = {formula(j, factor, value)}"]
-        return [f"{left} = {formula(j, factor, symbol)}", f"{symbol} = {value}"]
+            return {name: formula(j, factor, value)}
+        return {name: formula(j, factor, symbol), "z": value}
 
     has_one = not functions[-1].terms
     functions = functions[: len(functions) - has_one]
@@ -143,9 +144,12 @@ def estimates_as_shares(
         is_softmax = chart.is_share(0) and terms == {SHARE.term}
         if is_softmax and logits == functions and not has_one:
             return SOFTMAX
-        return Shares(name, lines(functions[0], "j", "j"), is_softmax, has_one)
-    listed = functions[:_LISTED_ESTIMATES]
-    found = [line for i, f in enumerate(listed) for line in lines(f, str(i), str(min(f.terms)))]
+        lines = [f"{symbol}_{{j}} = {text}" for symbol, text in sides(functions[0], "j", "j").items()]
+        return Shares(name, lines, is_softmax, has_one)
+    listed = [sides(f, str(i), str(min(f.terms))) for i, f in enumerate(functions[:_LISTED_ESTIMATES])]
     if len(functions) > len(listed):
+        found = [f"{symbol}_{{{i}}} = {text}" for i, own in enumerate(listed) for symbol, text in own.items()]
         found.append(rf"\text{{and so on, to }} {name}_{{{len(functions) - 1}}}")
+    else:
+        found = [line for symbol in (name, "z") for line in definitions_of(symbol, [x.get(symbol) for x in listed])]
     return Shares(name, found, has_one=has_one)

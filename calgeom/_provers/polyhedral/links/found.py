@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from calgeom._exact.numbers import Vector, dot, over_common_denominator
 from calgeom._expression.definition import Definition
 from calgeom._expression.export.links import HeaviestMinimiser, LeastRatio
 from calgeom._expression.floating import Floats
-from calgeom._model.closed_forms import best_formula
-from calgeom._model.formula import Formula, Notation
+from calgeom._model.closed_forms import best_formula, best_minimiser_formula, regions_formula
+from calgeom._model.closed_forms.regions import FEW
+from calgeom._model.formula import Formula
 from calgeom._model.rules import TIE, UNSURE, NoRegions, Predictions, Regions, Rule, clear_winners
 from calgeom._model.triggers import Columns
 from calgeom._provers.common.symmetry.blocks import Blocks, inverse, rearrangements
@@ -26,6 +28,7 @@ from calgeom._provers.polyhedral.links.regions import best_regions
 from calgeom._provers.polyhedral.tilings.cell import all_cells
 from calgeom._provers.polyhedral.tilings.tiling import Tiling
 from calgeom._support.budget import poll
+from calgeom._support.errors import InputError
 
 _TABLE_ENTRIES = 2_000_000  # vertices times choices that the best link may hold
 
@@ -45,6 +48,8 @@ class BestRule(Rule):
     """
 
     description = "the least worst-case ratio of regrets"
+    compares_minimisers = False
+    """Whether the columns are the loss vectors of the surrogate's minimisers, and not those of the target."""
 
     def __init__(
         self, dim: int, psi: Definition, vertices: Callable[[], VertexTable], columns: Columns, outcomes: Sequence[int]
@@ -118,12 +123,17 @@ class BestRule(Rule):
         return clear_winners(merits, noise, [t for t, _ in self.choices])
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        """Past two scores, its regions say less than its definition."""
+        """Past two scores, or a few regions, its regions say less than its definition."""
+        notation = self.notation(names)
         if self.dim <= 2:
-            return super().formula(names)
-        return best_formula(
-            Notation(self.dim, (), names), dict.fromkeys(self.outcomes[t] for t in self.columns.distinct)
-        )
+            with suppress(InputError):  # it has no regions, or too many
+                by_regions = regions_formula(notation, self.regions, None)
+                if self.dim == 1 or len(by_regions.cases) <= FEW // 2:
+                    return by_regions
+        outcomes = [self.outcomes[t] for t in self.columns.distinct]
+        if not self.compares_minimisers:
+            return best_formula(notation, dict.fromkeys(outcomes))
+        return best_minimiser_formula(notation, [self.columns.vectors[t] for t in self.columns.distinct], outcomes)
 
     @property
     def exported(self) -> LeastRatio:
@@ -213,7 +223,9 @@ def cell_rule(psi: Definition, tiling: Tiling, columns: Columns, choices: Sequen
         if not whole:
             shifted = columns.shifted
             choices = [shifted.index(cell.placed(shifted[choices[cell.index]])) for cell in all_cells(tiling)]
-        return _over_vertices(psi, tiling, tiling.columns, choices)
+        rule = _over_vertices(psi, tiling, tiling.columns, choices)
+        rule.compares_minimisers = True
+        return rule
     if whole:
         return MixtureRule(psi, Blocks.trivial(columns.n), tiling.columns.vectors, columns, choices)
     return MixtureRule(psi, tiling.blocks, tiling.chamber_columns.vectors, columns, choices)
