@@ -121,7 +121,7 @@ def test_every_rule_has_a_writer():
             "deferring",
             [r"(1 - c) \ln \sigma_{n}", "S_{v} = 1 - c", "S_{v} = c", r"$\ell(v) = 0$, $G_{v} = 0$ and $S_{v} = 0$"],
         ),
-        ("wrong way", ["not calibrated whenever", r"S_{v} = -1 - \frac{1}{2} \varepsilon"]),
+        ("wrong way", ["not calibrated whenever", r"S = -1 - \frac{1}{2} \varepsilon"]),
         ("hinge", [r"\frac{1}{n - 1} \sum_{j \ne y}", "enough to refute the case of $3$ labels", "weighted mean"]),
         ("Crammer-Singer", [r"\max_{j \ne y} u_{j}", "calibrated if $n = 2$"]),
         (

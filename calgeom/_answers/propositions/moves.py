@@ -64,12 +64,12 @@ REFLECTION = Paragraph(
     "bounded away from $0$ near the wall."
 )
 # The same two lemmas, for a refutation: under one distribution, the regret is bounded away from 0 on a region.
-_FIXED = {
+UNDER_P = {
     STEP: Paragraph(
         r"\emph{Jump, then step.} Let a jump from $u$ lower $R_{p}$ by $J \ge 0$, and let a step from there lower it "
         r"at the rate $S \ge 0$. Suppose that $J + S \ge \kappa > 0$ all over a region, and that the second derivative "
         r"of $R_{p}$ along the step is at most $M$. A step of a small fixed length $h$ then gives "
-        r"$\Delta \ge h \kappa - M h^2/2 > 0$."
+        r"$\Delta \ge h \kappa - M h^2/2 > 0$. Directions are written in the unit vectors $e_{j}$."
     ),
     REFLECTION: Paragraph(
         r"\emph{Reflect, or step across.} Let $\theta \ge 0$ measure how far $u$ is from a wall. Let reflecting $u$ in "
@@ -78,7 +78,7 @@ _FIXED = {
         r"second derivatives of $R_{p}$ along these moves are at most $M$ in size. Fix a small $h$. If "
         r"$\theta \ge h$, reflecting gives $\Delta \ge h \kappa$. If not, a step of length $h$ gives "
         r"$\Delta \ge h \kappa - 3 M h^2/2 > 0$. The condition on $G$ holds if its derivative $G'$ in $\theta$ is "
-        "nonnegative, and is bounded away from $0$ near the wall."
+        "nonnegative, and is bounded away from $0$ near the wall. Directions are written in the unit vectors $e_{j}$."
     ),
 }
 _NO_KINK = (
@@ -421,7 +421,7 @@ def lemmas(cuts: Sequence[Json]) -> list[Block]:
 def lemmas_under_p(cuts: Sequence[Json]) -> list[Block]:
     """For `fall_blocks`."""
     used = lemmas(cuts)
-    return [own for lemma, own in _FIXED.items() if lemma in used]
+    return [own for lemma, own in UNDER_P.items() if lemma in used]
 
 
 def curvature_blocks(

@@ -10,7 +10,15 @@ from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import written
 from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
-from calgeom._answers.propositions.moves import Move, Vertex, curvature_blocks, cut_blocks, lemmas
+from calgeom._answers.propositions.moves import (
+    Move,
+    Vertex,
+    curvature_blocks,
+    cut_blocks,
+    fall_blocks,
+    lemmas,
+    lemmas_under_p,
+)
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
 from calgeom._kernel.families.family import Cell
 from calgeom._kernel.numbers import Json
@@ -210,8 +218,8 @@ def write_never_abstains(setting: Setting, cell: Cell, proof: Json) -> list[Bloc
 def write_one_label(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
     t, s, _ = setting.letters
     opening = (
-        f"Let the label be ${t}$ for certain, so that ${t}$ is the only right prediction. Where $u_{{{t}}}$ is the "
-        r"largest score, take $\ell = 1$ at this one distribution."
+        f"Let the label be ${t}$ for certain, so that ${t}$ is the only right prediction. Suppose that $u_{{{t}}}$ "
+        f"is the largest score, and let ${s}$ be another label."
     )
     closing = (
         r"So $\Delta$ is bounded away from $0$ wherever the link is right, and $R_{p}$ approaches $H(p)$ only at "
@@ -219,7 +227,9 @@ def write_one_label(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
     )
 
     def write() -> list[Block]:
-        return _pair_blocks(setting, cell, proof["cut"], t, s, [Vertex({t: ONE}, ONE)])
+        losses, cut = _pair(setting, cell, proof["cut"])
+        return fall_blocks(losses, region_below(setting, cell, losses, t, s, is_largest=True), cut, {t: ONE})
 
     move = written(write, "The certificate has the move, and what it gains.")
-    return [*lemmas([proof["cut"]]), Continuation(opening), *move, Continuation(closing), *_curvature(setting, cell)]
+    blocks = [Continuation(opening), *move, Continuation(closing)]
+    return [*lemmas_under_p([proof["cut"]]), *blocks, *_curvature(setting, cell)]

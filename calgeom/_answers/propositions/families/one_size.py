@@ -6,14 +6,22 @@ from calgeom._answers.propositions.certified import from_kernel
 from calgeom._answers.propositions.document import Block, Continuation, Items, Paragraph, Table
 from calgeom._answers.propositions.families.setting import Setting, vector
 from calgeom._answers.propositions.families.statement import link_notation
-from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable, total
+from calgeom._answers.propositions.formulas.algebra import Factor, Formula, Kind, Unwritable, total
 from calgeom._answers.propositions.formulas.calculus import expanded, shortest
 from calgeom._answers.propositions.formulas.polynomials import multiplied_out
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, written
 from calgeom._answers.propositions.inequalities.reasons import GOALS, argument
 from calgeom._answers.propositions.inequalities.region import Region
-from calgeom._answers.propositions.moves import Vertex, curvature_blocks, cut_blocks, lemmas, region_of
+from calgeom._answers.propositions.moves import (
+    Vertex,
+    curvature_blocks,
+    cut_blocks,
+    fall_blocks,
+    lemmas,
+    lemmas_under_p,
+    region_of,
+)
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.affine import Affine
 from calgeom._kernel.calculus.boxes import box
@@ -118,10 +126,9 @@ def write_improvement(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
             Continuation(f"{words}. Under $p'$ it is wrong to predict {series(list(map(str, wrong)), 'or')}.")
         ]
         for t, rows, cut in others:
-            plan = r"Follow the plan with $p$ as the only vertex, and $\ell(p) = 1$."
-            blocks.append(Paragraph(f"{_where(setting, size.n, t, rows)}. {plan}"))
+            blocks.append(Paragraph(f"{_where(setting, size.n, t, rows)}."))
             region = _region(setting, size, rows, cut)
-            blocks += cut_blocks(setting.losses_at(size.n), region, cut["proof"], [Vertex(_weights(setting, p), ONE)])
+            blocks += fall_blocks(setting.losses_at(size.n), region, cut["proof"], _weights(setting, p))
         return blocks
 
     instead = (
@@ -133,7 +140,8 @@ def write_improvement(setting: Setting, cell: Cell, proof: Json) -> list[Block]:
         "holds under $p'$ too. Hence $R_{p'}$ approaches $H(p')$ only at scores whose prediction is wrong."
     )
     cuts = [cut["proof"] for _, _, cut in others]
-    return [*lemmas(cuts), *written(write, instead, 3 * len(cuts)), Paragraph(closing), *_curvature(setting, size)]
+    listed = written(write, instead, 3 * len(cuts))
+    return [*lemmas_under_p(cuts), *listed, Paragraph(closing), *_curvature(setting, size)]
 
 
 def write_comparison(setting: Setting, cell: Cell, proof: Json) -> list[Block]:

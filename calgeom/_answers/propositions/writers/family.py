@@ -20,7 +20,7 @@ from calgeom._support.text import count_text
 
 _MOST_CHARACTERS = 7000  # of the proof in plain text, which with the statement is about two pages
 _MOST_CASES = 12
-_LEMMAS = (moves.EXCESS, moves.STEP, moves.REFLECTION)
+_LEMMAS = (moves.EXCESS, moves.STEP, moves.REFLECTION, *moves.UNDER_P.values())
 _OPENING = Paragraph(f"{moves.OPENING} Constants may depend on the member of the family, but not on $p$ or $u$.")
 
 Case = tuple[list[Block], list[Part]]  # a proof, and the cells that it serves
