@@ -108,6 +108,22 @@ def test_the_rewritten_losses_are_torchs_own(seed, n, reduction):
         torch.testing.assert_close(FUNCTIONAL[name](scores, targets, **options), theirs)
 
 
+class Guarded(nn.Module):
+    def __init__(self, num_classes=10):
+        super().__init__()
+        self.num_classes = num_classes
+
+    def forward(self, logits, targets):
+        kept = targets != -100
+        own = F.one_hot(targets[kept], self.num_classes).to(logits.dtype)
+        losses = -torch.einsum("bc,bc->b", own, logits[kept].log_softmax(1))
+        losses[targets[kept] < 0] = 0
+        if torch.isnan(losses).any():
+            raise ValueError("The loss is not a number.")
+        self.last = losses.mean().item()
+        return losses.mean()
+
+
 def defer(logits, targets, c):
     last = torch.full_like(targets, logits.shape[1] - 1)
     return F.cross_entropy(logits, targets) + (1 - c) * F.cross_entropy(logits, last)
@@ -117,6 +133,7 @@ def defer(logits, targets, c):
     ("loss", "options", "words"),
     [
         (Focal, {"parameters": {"a": (0, None)}}, "Calibrated for every n >= 2 and a > 0"),
+        (Guarded, {}, "Calibrated for every n >= 2.\nThe surrogate was read as psi[y](u) = -ln sigma[y]"),
         (partial(focal, a=2), {}, "-(1 - sigma[y])^2 ln sigma[y]"),
         (nn.CrossEntropyLoss, {"parameters": {"label_smoothing": (0, 1)}}, "Calibrated for every n >= 2 and 0 <"),
         (nn.MultiMarginLoss(), {}, "not calibrated for every n >= 3"),
@@ -165,6 +182,7 @@ def dice(logits, targets):
         (flipped_if(lambda x: int(x.shape[1]) > 5000), {}, "needs a plain number"),
         (flipped_if(lambda x: len(range(x.shape[1])) > 5000), {}, "needs a plain number"),
         (flipped_if(lambda x: len(list(x.T)) > 5000), {}, "needs a plain number"),
+        (flipped_if(lambda x: torch.as_tensor(x.shape[1]).item() > 5000), {}, "needs a plain number"),
         (flipped_if(lambda x: x.stride(0) > 5000), {}, "needs a plain number"),
         (lambda u, y: F.cross_entropy(u[:, :5000], y), {}, "does not treat all labels alike"),
         (lambda u, y: F.cross_entropy(u, y.clamp(max=5000)), {}, "the label as a number"),

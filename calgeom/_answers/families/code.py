@@ -17,6 +17,7 @@ from calgeom._read.torch import first_parameter, is_batch_loss
 from calgeom._support.errors import InputError
 
 _SCORE_NAMES = ("logits", "logit", "scores", "input", "inputs", "pred", "preds", "output", "outputs", "x", "u")
+_COUNT_NAMES = ("n", "num_classes", "n_classes", "num_labels", "n_labels", "classes")
 _FEWEST = 3  # labels of the tensors that torch code runs on, so that no axis over labels has length 1
 _MOST = 64
 
@@ -107,13 +108,13 @@ class TorchCode(Code):
         self.size = size
         self.points = points
         self.keywords = _keywords(loss, names)
-        self.used = set(self.keywords) - {"n"}
+        self.used = set(self.keywords) & set(names)
         self.on_symbols = self._follow
         self.on_numbers = self._value
         self._members: dict[tuple[int, tuple[float, ...]], Surrogate] = {}
 
     def _made(self, n: Any, values: Sequence[Any]) -> Any:
-        given = {"n": n} | dict(zip(self.names, values, strict=True))
+        given = dict.fromkeys(_COUNT_NAMES, n) | dict(zip(self.names, values, strict=True))
         options = {name: given[name] for name in self.keywords}
         if isinstance(self.loss, type):
             return self.loss(**options)
@@ -183,11 +184,11 @@ def _keywords(loss: Any, names: Sequence[str]) -> list[str]:
         accepted = list(inspect.signature(loss.forward).parameters.values())[2:]
     else:
         accepted = list(inspect.signature(loss).parameters.values())[2:]
-    keywords = [p.name for p in accepted if p.name in ("n", *names)]
+    keywords = [p.name for p in accepted if p.name in (*_COUNT_NAMES, *names)]
     for p in accepted:
         if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in keywords:
             raise InputError(
                 f"The loss needs a value for {p.name}. Give it a range among the parameters, or a default. If it is "
-                "the number of labels, call it n."
+                "the number of labels, call it n or num_classes."
             )
     return keywords

@@ -137,6 +137,8 @@ def _along_labels(call: Call, key: Any) -> Any:
     """The part of an index that picks among the labels, or None. The other parts can only pick the one example."""
 
     def is_idle(part: Any) -> bool:
+        if isinstance(part, np.bool_):  # a mask of the examples
+            return bool(part)
         return not isinstance(part, Symbolic) and part in (None, ..., slice(None), 0, [0], range(1))
 
     picks = [part for part in (key if isinstance(key, tuple) else [key]) if not is_idle(part)]
@@ -162,6 +164,8 @@ def _picked(x: Vector | Identity, pick: Any) -> Any:
 
 def _set_item(call: Call, x: Any, key: Any, value: Any) -> Any:
     pick = _along_labels(call, key)
+    if isinstance(pick, np.bool_):  # no example is picked
+        return x
     if not isinstance(x, Vector):
         return value
     if isinstance(pick, Vector) and not isinstance(value, Vector):
@@ -220,6 +224,7 @@ _OTHERS: dict[str, Operation] = {
     "max": _extreme(np.maximum, Vector.max),
     "min": _extreme(np.minimum, Vector.min),
     "norm linalg_norm linalg_vector_norm": _norm,
+    "einsum": lambda call, equation, a, b: _reduction(Vector.sum)(call, a * b),
     "dot": lambda call, a, b: a.dot(b),
     "log_softmax": _log_softmax,
     "softmax": lambda *args, **options: np.exp(_log_softmax(*args, **options)),

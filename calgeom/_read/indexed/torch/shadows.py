@@ -14,12 +14,15 @@ from calgeom._read.indexed.torch.functional import FUNCTIONAL
 from calgeom._read.indexed.torch.operations import OPERATIONS, Call
 from calgeom._read.indexed.values import Positions, Scalar, Symbolic, Vector
 from calgeom._read.torch.doubles import mapped, tensors_in
+from calgeom._read.torch.items import Item
 from calgeom._read.tracing.source_lines import current_line
+from calgeom._read.tracing.validation import is_validating
 
 _THE_SAME_FOR_EVERY_N = (
     *("dim", "ndim", "ndimension", "dtype", "type", "is_floating_point", "is_complex", "is_contiguous"),
     *("device", "is_cuda", "layout", "requires_grad", "format", "repr"),
 )
+_PLAIN_NUMBER = "a step that needs a plain number, as float(), math.log and range() do"
 _SIZES = ("shape", "size", "numel", "nelement")
 
 
@@ -69,6 +72,7 @@ class Shadows(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), options: Any = None) -> Any:
         options = options or {}
+        mapped(lambda x: x.used() if isinstance(x, Item) else x, [args, options])
         if not any(_address(x) in self._meanings for x in tensors_in([args, options])):
             return function(*args, **options)
         name, in_place = _name(function)
@@ -128,13 +132,17 @@ class Shadows(TorchFunctionMode):
     def _python_value(self, name: str, result: Any, unknown: Unknown | None) -> Any:
         if name in _THE_SAME_FOR_EVERY_N:
             return result
+        if name == "bool" and is_validating():
+            return result
+        if name == "item":  # it may be logged, but not used
+            return Item(result, lambda: self.formula.refuse(_PLAIN_NUMBER))
         if unknown is not None:
             self._give_up(unknown)
         if name in _SIZES:
             return tuple(map(self._size, result)) if isinstance(result, tuple) else self._size(result)
         if name == "len" and result == 1:
             return result
-        self.formula.refuse("a step that needs a plain number or a definite length")
+        self.formula.refuse(_PLAIN_NUMBER)
 
     def _size(self, length: int) -> Any:
         """A tensor with no axes serves torch as an integer, and can have a meaning."""
