@@ -73,6 +73,7 @@ def _by_moves(question: Question) -> list[Answer]:
 def _by_tilings(question: Question) -> list[Answer]:
     """The same yes by other proofs, the most useful first."""
     questions = [question]
+    best = []
     try:
         if question.link is None:
             found = ask(question, _LIMITS)
@@ -81,7 +82,9 @@ def _by_tilings(question: Question) -> list[Answer]:
                 questions.insert(0, replace(question, link=plain))
             elif plain is not None and question.form.dim == 1:  # by its thresholds, and not as the best link
                 questions.insert(0, replace(question, link=link_of(RegionRule(1, rule_of(plain).regions))))
-        answers = [ask(replace(each, method="symmetry"), _LIMITS) for each in questions]
+            elif found.linked is not found:
+                best.append(found.linked)
+        answers = [*best, *(ask(replace(each, method="symmetry"), _LIMITS) for each in questions)]
         if question.loss.n_labels > _FEW_LABELS and question.on is None:
             answers.insert(0, _by_terms(questions[0]))
     except InputError:

@@ -64,7 +64,9 @@ class Formula:
             clauses = [
                 f"${case.prediction}$" + (f" ${_condition(case)}$" if case.condition else "") for case in self.cases
             ]
-            return r"$\operatorname{pred}(u) =$ " + ";\n".join(clauses) + mark
+            if len(clauses) == 1:
+                return rf"$\operatorname{{pred}}(u) =$ {clauses[0]}{mark}"
+            return "$\\operatorname{pred}(u) =$\n" + _indented(";\\\\\n".join(clauses) + mark)
         if len(self.cases) == 1 and not self.cases[0].condition:
             return rf"\[ \operatorname{{pred}}(u) = {self.cases[0].prediction}{mark} \]"
         rows = ", \\\\\n".join(f"{case.prediction} & {_condition(case)}" for case in self.cases)
@@ -76,7 +78,11 @@ class Formula:
         if len(self.definitions) <= 2:
             return "\nwhere " + " and ".join(f"${definition}$" for definition in self.definitions) + "."
         lines = ",\\\\\n".join(f"${definition}$" for definition in self.definitions)
-        return "\nwhere\n\\begin{flushleft}\\leftskip=2em\n" + lines + ".\n\\end{flushleft}"
+        return "\nwhere\n" + _indented(lines + ".")
+
+
+def _indented(lines: str) -> str:
+    return "\\begin{flushleft}\\leftskip=2em\n" + lines + "\n\\end{flushleft}"
 
 
 def _condition(case: Case) -> str:

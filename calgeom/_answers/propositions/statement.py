@@ -217,6 +217,13 @@ def _bound(c: Certified, proved: ProvedBound | None) -> list[Block]:
         factor = number(constant)
         if not factor:
             return [opening, Display([_inequality("0", Fraction(1)) + "."])]
+        if proved is not None and proved.exists:  # the written proof shows only that there is a constant
+            remark = f"(A machine-checked certificate shows that the smallest is ${latex_number(factor)}$.)"
+            return [
+                opening,
+                Display([_inequality("C", Fraction(1)) + ","]),
+                Continuation(f"for a constant $C$. {remark}"),
+            ]
         tightness = Continuation("and no smaller constant will do for every way of breaking ties.")
         return [opening, Display([_inequality(latex_number(factor), Fraction(1)) + ","]), tightness]
     if (bound := c.document.get("regret_bound")) is None:

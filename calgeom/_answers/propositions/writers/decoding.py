@@ -19,6 +19,10 @@ from calgeom._model.outcome import Json
 from calgeom._support.text import count_text, latex_number
 
 Choice = tuple[int, Vector]  # a column, and the costs that the link's score for it estimates
+_AT_INNER_MINIMUM = (
+    "One $v$ attains the inner minimum of every loss. With it, a minimising sequence of scores gives one for the risk "
+    "as a function of the scores and $v$ together."
+)
 _COST = r"p \cdot S_{t}"
 
 
@@ -55,7 +59,9 @@ def estimate_blocks(c: Certified, entry: Json) -> list[Block]:
             )
         return [Items(lines)]
 
+    inner: list[Block] = [Paragraph(_AT_INNER_MINIMUM)] if c.form.hidden else []
     return [
+        *inner,
         Paragraph(VANISHING),
         Paragraph(
             ("" if is_plain else f"Let $w = {vector(weights)}$. ")

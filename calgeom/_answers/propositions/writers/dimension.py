@@ -1,11 +1,17 @@
 """Bounds on the convex calibration dimension."""
 
+from fractions import Fraction
+from itertools import combinations
+
 from calgeom._answers.propositions.certified import Certified, CertifiedLoss, read_vector
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, Proposition, details
-from calgeom._answers.propositions.notation import series, vector
+from calgeom._answers.propositions.document import Block, Continuation, Items, Paragraph, Proposition, Table, details
+from calgeom._answers.propositions.notation import combination, numeral, series, vector
 from calgeom._answers.propositions.optimality import target_risks
+from calgeom._answers.propositions.pages import fitted, step
 from calgeom._answers.propositions.statement import loss_definition, surrogate_definition
 from calgeom._answers.propositions.writers.some_link import write_containment, write_vertices
+from calgeom._exact.affine import Affine
+from calgeom._kernel.numbers import number
 from calgeom._model.outcome import Json
 from calgeom._support.text import count_text
 
@@ -56,17 +62,45 @@ def _ties(c: CertifiedLoss, proof: Json, bound: int) -> list[Block]:
 
 def _chords(c: CertifiedLoss, proof: Json, bound: int) -> list[Block]:
     p = read_vector(proof["p"])
-    return [
-        Paragraph(f"{_LOWER} Take $p = {vector(p)}$. {target_risks(c, p, 'p')} {_FLAT}"),
-        Paragraph(
-            f"If $d < {bound}$, then $F$ holds a line through $p$. The line leaves the face at two distributions, one "
-            "without some label $i$ and the other without some label $j$, and one prediction is optimal at both."
-        ),
-        Citation(
-            "For each optimal prediction and each pair $i, j$, the certificate rules this out by duality. Hence "
-            rf"$d \ge {bound}$."
-        ),
-    ]
+    pairs = list(combinations([y for y, share in enumerate(p) if share], 2))
+    optimal = c.columns.optimal(p)
+
+    def write() -> list[Block]:
+        rows = []
+        for t in optimal:
+            for (i, j), multipliers in zip(pairs, proof["columns"][str(t)], strict=True):
+                # The rows for q, and then those for r, are the labels' probabilities and then the rivals' leads.
+                weights = [
+                    [number(multipliers.get(str(first + s), "0")) for s in range(c.k)] for first in (c.n, 2 * c.n + c.k)
+                ]
+                leads = [Affine.of(column) - Affine.of(c.columns.vectors[t]) for column in c.columns.vectors]
+                a, b = (Affine.combination(own, leads).dense(c.n) for own in weights)
+                most = sum(p[y] * (b[y] if y == i else a[y] if y == j else max(a[y], b[y])) for y in range(c.n))
+                sums = [combination((w, f"D_{{{s}}}") for s, w in enumerate(own)) for own in weights]
+                rows.append([f"${x}$" for x in (t, f"{i}, {j}", *sums, numeral(Fraction(most)))])
+        return [
+            Continuation(
+                r"Write $D_{s} = L_{s} - L_{t}$. If $a$ and $b$ are nonnegative combinations of those, then "
+                r"$0 \le q \cdot a + r \cdot b \le M$, where "
+                r"$M = p_{i} b_{i} + p_{j} a_{j} + \sum_{y \ne i, j} p_{y} \max(a_{y}, b_{y})$. But for each $t$ that "
+                "is optimal at $p$ and each $i < j$, these make $M$ negative."
+            ),
+            Table(["$t$", "$i, j$", "$a$", "$b$", "$M$"], rows),
+        ]
+
+    instead = "For each optimal prediction and each pair $i, j$, the certificate rules this out by duality."
+    return fitted(
+        [
+            Paragraph(f"{_LOWER} Take $p = {vector(p)}$. {target_risks(c, p, 'p')} {_FLAT}"),
+            Paragraph(
+                f"If $d < {bound}$, then $F$ holds a line through $p$. The line leaves the face at two distributions, "
+                "one without some label $i$ and the other without some label $j$, and one prediction $t$ is optimal at "
+                "both. So $p = q + r$, where $q$ and $r$ are positive multiples of those, and $q_{i} = r_{j} = 0$."
+            ),
+            step(2 * len(optimal) * len(pairs), write, instead),
+            Continuation(rf"Hence $d \ge {bound}$."),
+        ]
+    )
 
 
 def _crossing(c: CertifiedLoss, proof: Json, bound: int) -> list[Block]:

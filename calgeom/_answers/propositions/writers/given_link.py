@@ -2,28 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 
-from calgeom._answers.propositions.certified import Certified, from_kernel, read_affine, read_vector
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, details, length
-from calgeom._answers.propositions.dual_bounds import dual_bound
+from calgeom._answers.propositions.certified import Certified, from_kernel, read_vector
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, length
+from calgeom._answers.propositions.dual_bounds import Bound, dual_bound, with_bounds_explained
 from calgeom._answers.propositions.formulas.algebra import Unwritable
-from calgeom._answers.propositions.inequalities.blocks import written
 from calgeom._answers.propositions.notation import inequality_in_p, series, vector
+from calgeom._answers.propositions.pages import TWO_PAGES, Step, fitted, step
 from calgeom._answers.propositions.smooth import is_symmetric, orbit_key
 from calgeom._answers.propositions.tilings import Envelope
 from calgeom._exact.affine import Affine
-from calgeom._exact.numbers import Vector, dot
-from calgeom._geometry.cover import Piece
+from calgeom._exact.numbers import Vector, dot, mean
+from calgeom._expression.epigraph import Epigraph
+from calgeom._geometry.cover import Case, Piece, outside_cases
+from calgeom._geometry.polytope import simplex_rows
 from calgeom._kernel.cover import cover_by_cases, link_pieces
+from calgeom._kernel.polyhedral.bounds import least_risk
 from calgeom._kernel.polyhedral.program import Program
 from calgeom._model.closed_forms.regions import irredundant
 from calgeom._model.outcome import Json
+from calgeom._support.budget import polled
 from calgeom._support.text import count_text, latex_number
 
-_ROOM = 3500  # characters of plain text, past which no further part of P is begun
+_MOST_IMAGES = 2000  # of the conditions that have been written for one distribution
+_MOST_PIECES = 200  # for which bounds are found afresh
+_COVERED = "At each vertex, the conditions below cover the scores at which the link may make a prediction with regret."
 Pieces = Mapping[str, tuple[int, list[Affine]]]
+Face = frozenset[Vector]
+
+
+def write_link_constant(c: Certified) -> list[Block]:
+    return _written(c, [Envelope(c, entry, area) for area, entry in zip(_areas(c), c.proof["tilings"], strict=True)])
+
+
+def write_link_reach(c: Certified) -> list[Block]:
+    """Its certificate has no tiling. If one is quick to find, the proof is as for a link with no finite constant."""
+    rivals = [read_vector(u) for u in c.proof["rivals"]]
+    try:
+        blocks = _written(c, [Envelope.from_minimisers(c, rivals, area) for area in _areas(c)])
+    except Unwritable:
+        blocks = None
+    if blocks is not None and not any(isinstance(block, Citation) for block in blocks):
+        return blocks
+    return [
+        Paragraph(
+            r"The risk is piecewise-linear and bounded below, so it attains its infimum on every polyhedron. It is "
+            r"therefore enough that the link's prediction is optimal wherever it is made at a minimiser of $R_{p}$."
+        ),
+        Paragraph(
+            f"The link is covered by {count_text(len(_pieces(c)), 'polyhedron', 'polyhedra')}. Each has a short list "
+            r"of loss vectors $z$, such that if a point of it minimises $R_{p}$, then $p \cdot z \le H(p)$ for some "
+            r"$z$ in the list. Then $p \cdot z \le p \cdot \psi(u^{j})$ for each of "
+            f"{count_text(len(rivals), 'fixed score vector')} $u^{{j}}$, and for a {c.allowed} these inequalities "
+            "imply that the polyhedron's prediction is optimal."
+        ),
+        Citation("The certificate has the lists, and the multipliers that prove each step."),
+        *_tightness(c),
+    ]
+
+
+def _areas(c: Certified) -> Sequence[Piece | None]:
+    return [None] if c.areas is None else c.areas
 
 
 def _pieces(c: Certified) -> Pieces:
@@ -32,41 +74,63 @@ def _pieces(c: Certified) -> Pieces:
     return {j: (t, list(map(from_kernel, rows))) for j, (t, rows) in found.items()}
 
 
-def write_link_constant(c: Certified) -> list[Block]:
+def _written(c: Certified, envelopes: Sequence[Envelope]) -> list[Block]:
     pieces = _pieces(c)
-    constant = c.claim.regret_constant
-    blocks: list[Block] = []
-    areas: list[Piece | None] = [None] if c.areas is None else list(c.areas)
-    for area, entry in zip(areas, c.proof["tilings"], strict=True):
-        envelope = Envelope(c, entry, area)
-        if area is not None:
-            rows = series([inequality_in_p(row, c.n) for row in area.closure]) or "any entries"
-            blocks.append(Paragraph(f"Consider the distributions with {rows}."))
-        blocks += envelope.symmetry_blocks(", the link and the target regret")
-        blocks += envelope.blocks_for_bayes_risk()
-        blocks += (
-            _bound(c, envelope, pieces, constant)
-            if isinstance(constant, Fraction)
-            else _without_a_constant(c, envelope, pieces)
-        )
-        if area is not None and (others := len(areas) - 1 - areas.index(area)):
-            if _are_alike(c):
-                blocks.append(
-                    Paragraph("The other parts of $P$ follow by permuting the labels and the scores together.")
-                )
-                break
-            if length(blocks) > _ROOM:
-                blocks.append(
-                    Citation(f"The certificate treats {count_text(others, 'more part')} of $P$ in the same way.")
-                )
-                break
-    return [*blocks, *_tightness(c)] if constant else blocks
+    also = ", the link, $P$ and the target regret" if c.areas else ", the link and the target regret"
+    parts: list[Block | Step] = [*envelopes[0].symmetry(also)]
+    cases, why = _needed(c, envelopes)
+    first, *others = (partial(_on_area, c, pieces, area, envelope) for area, envelope in cases)
+    parts += first(why)
+    said = [block for block in parts if isinstance(block, Paragraph) and block.content.startswith(r"\emph")]
+
+    def rest() -> list[Block]:
+        blocks: list[Block] = []
+        for other in others:
+            blocks += [_as_before(block) if block in said else block for block in fitted(other(""))]
+            if length(blocks) > TWO_PAGES or any(isinstance(block, Citation) for block in blocks):
+                raise Unwritable
+        return blocks
+
+    if others:
+        instead = f"The certificate treats {count_text(len(others), 'more part')} of $P$ in the same way."
+        parts.append(step(0, rest, instead))
+    return with_bounds_explained(c, fitted([*parts, *_tightness(c)]))
+
+
+def _on_area(c: Certified, pieces: Pieces, area: Piece | None, envelope: Envelope, remark: str) -> list[Block | Step]:
+    parts = envelope.bayes_risk()
+    if area is not None:
+        rows = series([inequality_in_p(row, c.n) for row in area.closure]) or "any entries"
+        kind = "sorted distributions" if envelope.blocks else "distributions"
+        parts.insert(0, Paragraph(f"Consider the set of {kind} with {rows}.{remark}"))
+    if isinstance(constant := c.claim.regret_constant, Fraction):
+        return parts + _with_constant(c, envelope, pieces, constant)
+    return parts + _without_a_constant(c, envelope, pieces, () if area is None else area.strict)
+
+
+def _as_before(paragraph: Block) -> Block:
+    """Its heading alone."""
+    return Paragraph(paragraph.latex().strip().partition("}")[0] + "} Argue as before.")
+
+
+def _needed(c: Certified, envelopes: Sequence[Envelope]) -> tuple[list[tuple[Piece | None, Envelope]], str]:
+    """The parts of P that have to be treated, and why the others do not."""
+    cases = list(zip(_areas(c), envelopes, strict=True))
+    if chamber := envelopes[0].chamber:
+        within = Piece((*simplex_rows(c.n), *chamber))
+        kept = [(area, each) for area, each in cases if area is None or (area & within).point(c.n) is not None]
+        why = "No other part of $P$ holds any." if len(kept) == 1 else "Parts of $P$ that hold none are left out."
+        return kept, f" {why}" if len(kept) < len(cases) else ""
+    if len(cases) > 1 and _are_alike(c):
+        return cases[:1], " The other parts of $P$ follow by permuting the labels and the scores together."
+    return cases, ""
 
 
 def _are_alike(c: Certified) -> bool:
     """Whether permutations of the labels and scores carry the first part of P, with the whole claim, to each other."""
-    scores = [(int(t), read_affine(score)) for t, score in (c.link or {}).get("largest") or ()]
-    is_argmax = scores == [(t, Affine.variable(t)) for t in range(c.n)]
+    u = list(map(Affine.variable, range(c.n)))
+    regions = [(t, {from_kernel(row).unit() for row in rows}) for t, rows in c.claim.given_link().regions]
+    is_argmax = regions == [(t, {own - rival for rival in u if rival != own}) for t, own in enumerate(u)]
     if not is_argmax or c.form.dim != c.n or c.k != c.n or c.areas is None:
         return False
     is_uniform = len({(y == t, x) for y, row in enumerate(c.matrix) for t, x in enumerate(row)}) == 2
@@ -74,138 +138,195 @@ def _are_alike(c: Certified) -> bool:
     return is_uniform and len(shapes) == 1 and is_symmetric(c)
 
 
-def _bound(c: Certified, envelope: Envelope, pieces: Pieces, constant: Fraction) -> list[Block]:
+class Conditions:
+    """For one distribution: the conditions on u under which a bound has been written, and their images."""
+
+    def __init__(self, envelope: Envelope, p: Vector) -> None:
+        self._c = envelope.c
+        self._symmetries = envelope.fixing(p)
+        self._known: dict[tuple[int, ...], dict[frozenset[Affine], bool]] = {}
+        self.bounds: dict[int, list[Bound]] = {}
+        self._with_images: set[int] = set()  # the predictions with a case that is left to symmetry
+
+    def covers(self, t: int, rows: Sequence[Affine]) -> bool:
+        units = {row.unit() for row in rows}
+        known = self._known.get(self._c.columns.shifted[t], {})
+        are_images = [is_image for condition, is_image in known.items() if condition <= units]
+        if are_images and all(are_images):
+            self._with_images.add(t)
+        return bool(are_images)
+
+    def add(self, t: int, bound: Bound) -> None:
+        start = self._c.columns.shifted[t], frozenset(row.unit() for row in bound.rows)
+        needed = [each for each in self.bounds.get(t, ()) if not start[1] <= {row.unit() for row in each.rows}]
+        self.bounds[t] = [*needed, bound]
+        self._known.setdefault(start[0], {})[start[1]] = False
+        orbit = [start] if all(i < self._c.form.dim for row in bound.rows for i in row.terms) else []
+        for column, rows in polled(orbit):
+            for labels, move in self._symmetries if len(orbit) < _MOST_IMAGES else ():
+                image = tuple(column[y] for y in labels), frozenset(row.substitute(move).unit() for row in rows)
+                if image[1] not in self._known.setdefault(image[0], {}):
+                    self._known[image[0]][image[1]] = True
+                    orbit.append(image)
+
+    def sentences(self, regrets: Vector | None = None) -> str:
+        """For each prediction: its regret if that is given, and the bounds on the risk where it may be made."""
+        c = self._c
+        sentences = []
+        for t, bounds in self.bounds.items():
+            opening = f"Predicting ${c.column(t)}$"
+            regret = "" if regrets is None else f" has $r = {latex_number(regrets[t])}$, and"
+            shown = [c.scores.conjunction(irredundant(c.scores, each.rows) or each.rows) for each in bounds]
+            if len(bounds) > 1 or t in self._with_images:
+                cases = [f"Where ${rows}$: {each.clause}." for rows, each in zip(shown, bounds, strict=True)]
+                sentences.append(f"{opening}{regret} falls into cases. {' '.join(cases)}")
+            elif shown[0]:
+                sentences.append(f"{opening}{regret} needs ${shown[0]}$. There {bounds[0].clause}.")
+            else:
+                sentences.append(f"{opening}{regret} may be at any $u$: {bounds[0].clause}.")
+        if self._with_images:
+            sentences.append("The symmetries that fix this distribution give the rest.")
+        return " ".join(sentences)
+
+
+def _with_constant(c: Certified, envelope: Envelope, pieces: Pieces, constant: Fraction) -> list[Block | Step]:
     excess = "R_{v}(u) - G(v)" if constant == 1 else rf"{latex_number(constant)}\,(R_{{v}}(u) - G(v))"
     opening = Paragraph(
-        r"\emph{The bound.} Let $A$ be a set of scores on which the link may predict $t$, and let $r(p)$ be the "
-        r"target regret of $t$. On each $Q_{j}$, $r$ is convex and $\inf_{u \in A} R_{p}(u) - G(p)$ is concave in $p$. "
-        rf"So it is enough that $r(v) \le {excess}$ for $u \in A$, at each vertex $v$ with $r(v) > 0$."
+        r"\emph{The bound.} Fix $u$, and let $r(p)$ be the target regret of a prediction that the link may make "
+        r"there. On each $Q_{j}$, $r$ is convex and $R_{p}(u) - G(p)$ is linear in $p$. So it is enough that "
+        rf"$r(v) \le {excess}$ at each vertex $v$ with $r(v) > 0$."
     )
 
     def write() -> list[Block]:
-        vertices = envelope.vertices()
-        lines = []
-        for j, (t, rows) in pieces.items():
-            clauses = []
-            for i, (p, entry) in enumerate(vertices, 1):
-                if regret := c.columns.regrets(p)[t]:
-                    clause = _least_risk(c, p, entry["pieces"][j], f"R_{{v_{{{i}}}}}", rows)
-                    numbers = f"$r = {latex_number(regret)}$ and $G = {latex_number(envelope.height(p))}$"
-                    clauses.append(f"At $v_{{{i}}}$, {numbers}; {clause}.")
-            where = _where(c, rows) if rows or int(j) < len(c.claim.given_link().regions) else "elsewhere"
-            lines.append(
-                f"Predicting ${c.column(t)}$ {where}. " + (" ".join(clauses) or "Here $r = 0$ at every vertex.")
-            )
-        return [Continuation("These sets cover the link."), Items(lines)]
+        lines: list[str] = []
+        for p, entry in envelope.vertices.items():
+            name = envelope.names[p]
+            regrets = c.columns.regrets(p)
+            conditions = Conditions(envelope, p)
+            for j, (t, piece) in polled(pieces.items()):
+                for rows, proof in _parts_of(c, piece, entry["pieces"][j]) if regrets[t] else ():
+                    if not conditions.covers(t, rows):
+                        conditions.add(t, dual_bound(c, p, proof, f"R_{{{name}}}", rows))
+                if sum(map(len, conditions.bounds.values())) > TWO_PAGES // 50:
+                    raise Unwritable
+            if conditions.bounds:
+                lines.append(f"At ${name}$, $G = {latex_number(envelope.height(p))}$. {conditions.sentences(regrets)}")
+            if sum(map(len, lines)) > 3 * TWO_PAGES:
+                raise Unwritable
+        return [Continuation(_COVERED), Items(lines)] if lines else [Continuation("There is no such vertex.")]
 
-    count = sum(len(vertex.get("pieces", ())) for vertex in envelope.entry["vertices"])
     instead = (
         f"The certificate covers the link by {count_text(len(pieces), 'set')}, and proves this by duality for each."
     )
-    return [opening, *details(max(count, envelope.size), write, instead)]
+    return [opening, step(0, write, instead)]
 
 
-def _where(c: Certified, rows: list[Affine]) -> str:
-    shown = c.scores.conjunction(irredundant(c.scores, rows) or rows)
-    return f"where ${shown}$" if shown else "everywhere"
-
-
-def _least_risk(c: Certified, p: Vector, proof: Json, risk: str, rows: list[Affine]) -> str:
-    """A clause that bounds the risk on a piece of the link, or on polyhedra that cover what its regions leave."""
+def _parts_of(c: Certified, piece: list[Affine], proof: Json) -> Iterator[tuple[list[Affine], Json]]:
+    """A piece of the link with its proof, or polyhedra that cover what the link's regions leave, with theirs."""
     if "outside" not in proof:
-        return dual_bound(c, p, proof, risk, rows)[0]
+        yield piece, proof
+        return
     claim = c.claim
     leaves = cover_by_cases(claim.given_link(), claim.psi.dim, Program(claim.psi).rows, proof["outside"])
-    clauses = []
     for (_, leaf), bound in zip(leaves, proof["bounds"], strict=True):
-        own = list(map(from_kernel, leaf))
-        clauses.append(f"{_where(c, own)}, {dual_bound(c, p, bound, risk, own)[0]}")
-    return (
-        "; ".join(clauses) + "; and the other regions hold the rest" if clauses else "the other regions hold every $u$"
+        yield list(map(from_kernel, leaf)), bound
+
+
+def _without_a_constant(
+    c: Certified, envelope: Envelope, pieces: Pieces, strict: Sequence[Affine]
+) -> list[Block | Step]:
+    opening = Paragraph(
+        r"\emph{The link.} Let $A$ be a set of scores on which the link may predict $t$. On each $Q_{j}$, the least "
+        r"regret $\inf_{u \in A} R_{p}(u) - G(p)$ is concave in $p$ and nonnegative. So if it is positive at one "
+        r"point of a face of $Q_{j}$, it is positive throughout that face's relative interior. It is enough to find "
+        "such a point in each face on which $t$ is not optimal throughout"
+        + (", unless that face lies on a boundary which this part of $P$ excludes." if strict else ".")
     )
+    write = partial(_positive_regrets, c, envelope, pieces, strict)
+    return [opening, step(0, write, "The certificate does so at the vertices, by duality.")]
 
 
-def _without_a_constant(c: Certified, envelope: Envelope, pieces: Pieces) -> list[Block]:
-    def write() -> list[Block]:
-        lines = []
-        for j, (t, rows) in pieces.items():
-            clauses = []
-            doubtful = []
-            for i, (p, entry) in enumerate(envelope.vertices(), 1):
-                proof = entry.get("pieces", {}).get(j)
-                if proof is not None and "outside" in proof:
-                    raise Unwritable
-                clause, least = ("", None) if proof is None else dual_bound(c, p, proof, f"R_{{v_{{{i}}}}}", rows)
-                if least is not None and least > envelope.height(p):
-                    clauses.append(f"At $v_{{{i}}}$, $G = {latex_number(envelope.height(p))}$; {clause}.")
-                else:
-                    doubtful.append((f"v_{{{i}}}", not c.columns.regrets(p)[t]))
-            if all(is_optimal for _, is_optimal in doubtful):
-                left = f"At every {'other ' * bool(clauses)}vertex, ${c.column(t)}$ is optimal."
-            else:
-                left = f"That leaves {series([name for name, _ in doubtful])}."
-            lines.append(" ".join([f"Predicting ${c.column(t)}$ {_where(c, rows)}.", *clauses, left]))
-        return [
-            Continuation("These sets cover the link, and the following bounds show where it is not $0$."),
-            Items(lines),
-        ]
-
+def _positive_regrets(c: Certified, envelope: Envelope, pieces: Pieces, strict: Sequence[Affine]) -> list[Block]:
+    faces = [face for face in _faces(envelope) if all(any(map(row, face)) for row in strict)]
+    conditions: dict[Vector, Conditions] = {}
+    names = dict(envelope.names)
+    whole = Epigraph(c.form)
+    for t, rows in _convex_pieces(c, pieces):
+        epigraph = whole.within(rows)
+        wrong = {p for p in envelope.vertices if c.columns.regrets(p)[t]}
+        settled: list[Face] = []  # by a point in the relative interior of each
+        for face in polled(faces):
+            if face.isdisjoint(wrong) or any(map(face.issuperset, settled)):
+                continue
+            candidates = [*(frozenset([p]) for p in sorted(face, key=lambda p: (p not in wrong, p))), face]
+            means = {own: mean(list(own)) for own in candidates}
+            least = {own: epigraph.minimise(p) for own, p in means.items()}
+            own = next((x for x in candidates if least[x].optimal and least[x].value > envelope.height(means[x])), None)
+            if own is None:
+                raise Unwritable
+            settled.append(own)
+            p = means[own]
+            names.setdefault(p, rf"\bar{{v}}_{{{len(names) - len(envelope.names) + 1}}}")
+            if not conditions.setdefault(p, Conditions(envelope, p)).covers(t, rows):
+                conditions[p].add(t, dual_bound(c, p, None, f"R_{{{names[p]}}}", rows))
+    lines = []
+    for p in filter(conditions.__contains__, names):
+        point = names[p] if p in envelope.names else f"{names[p]} = {vector(p)}"
+        lines.append(f"At ${point}$, $G = {latex_number(envelope.height(p))}$. {conditions[p].sentences()}")
+    if not lines:
+        return [Continuation("There is no such face.")]
     return [
-        Paragraph(
-            r"\emph{The link.} Let $A$ be a set of scores on which the link may predict $t$. On each $Q_{j}$, the "
-            r"least regret $\inf_{u \in A} R_{p}(u) - G(p)$ is concave in $p$ and nonnegative. So if it is $0$ at a "
-            "mixture of vertices, it is $0$ at each of them."
-        ),
-        *written(write, "The certificate bounds it at the vertices by duality.", envelope.size + len(pieces)),
-        Continuation(
-            "In each $Q_{j}$, either $t$ is optimal at all the vertices where it may be $0$, or they all lie on one "
-            "boundary that $P$ excludes."
-        ),
+        Continuation("For each $t$ and each of its sets, each such face holds one of the following points."),
+        Items(lines),
     ]
 
 
+def _faces(envelope: Envelope) -> list[Face]:
+    """Those of each cell's sorted part, by their vertices, from the smallest on."""
+    bounds = [*map(Affine.variable, range(envelope.c.n)), *envelope.chamber, *envelope.area]
+    faces: set[Face] = set()
+    for j, listed in envelope.cells.items():
+        vertices = [p for p in listed if all(row(p) >= 0 for row in bounds)]
+        own = {frozenset(vertices)}
+        for row in [*bounds, *(Affine.of(z) - Affine.of(envelope.vectors[j]) for z in envelope.vectors)]:
+            tight = {p for p in vertices if not row(p)}
+            own |= {face & tight for face in polled(own)}
+        faces |= own
+    return sorted(filter(None, faces), key=lambda face: (len(face), sorted(face)))
+
+
+def _convex_pieces(c: Certified, pieces: Pieces) -> list[tuple[int, Sequence[Affine]]]:
+    """A piece of `otherwise` may overlap the regions, and is then replaced by what they leave of it."""
+    regions = [list(map(from_kernel, rows)) for _, rows in c.claim.given_link().regions]
+    found: list[tuple[int, Sequence[Affine]]] = []
+    for j, (t, rows) in pieces.items():
+        if int(j) < len(regions) or rows:
+            found.append((t, rows))
+        else:
+            domain = tuple(row for row in c.form.domain if all(i < c.form.dim for i in row.terms))
+            for case in outside_cases(Case(Piece(domain)), list(map(tuple, regions)), c.form.dim):
+                found.append((t, case.piece.closure[len(domain) :]))
+                if len(found) > _MOST_PIECES:
+                    break
+        if len(found) > _MOST_PIECES:
+            raise Unwritable
+    return found
+
+
 def _tightness(c: Certified) -> list[Block]:
+    if not c.claim.regret_constant:
+        return []
     entry = c.proof["extremal"]
     u = read_vector(entry["u"])
     p = read_vector(entry["p"])
     t = int(entry["prediction"])
-    _, least = dual_bound(c, p, entry["multipliers"], "")
+    excess = dot(p, c.form.losses(u)) - Fraction(least_risk(Program(c.claim.psi), p, entry["multipliers"]))
     near = "at" if entry["inside"] is None else "arbitrarily near"
-    edge = ", or arbitrarily near it in $P$" if c.areas is not None and not any(p in area for area in c.areas) else ""
-    return [
-        Paragraph(
-            rf"\emph{{The constant.}} The link may predict ${c.column(t)}$ {near} $u = {vector(u)}$. Under "
-            f"$p = {vector(p)}${edge}, its target regret is ${latex_number(c.columns.regrets(p)[t])}$, and the "
-            f"surrogate regret is ${latex_number(dot(p, c.form.losses(u)) - least)}$."
-        )
-    ]
-
-
-def write_link_reach(c: Certified) -> list[Block]:
-    pieces = _pieces(c)
-    rivals = [read_vector(u) for u in c.proof["rivals"]]
-    blocks: list[Block] = [
-        Paragraph(
-            r"The risk is piecewise-linear and bounded below, so it attains its infimum on every polyhedron. It is "
-            r"therefore enough that the link's prediction is optimal wherever it is made at a minimiser of $R_{p}$."
-        ),
-        Paragraph(
-            f"The link is covered by {count_text(len(pieces), 'polyhedron', 'polyhedra')}. Each has a short list of "
-            r"loss vectors $z$, such that if a point of it minimises $R_{p}$, then $p \cdot z = H(p)$ for some $z$ in "
-            r"the list. Then $p \cdot z \le p \cdot \psi(u^{j})$ for each of "
-            f"{count_text(len(rivals), 'fixed score vector')} $u^{{j}}$, and for a {c.allowed} these inequalities "
-            "imply that the polyhedron's prediction is optimal."
-        ),
-    ]
-
-    def write() -> list[Block]:
-        lines = []
-        for j, (t, rows) in pieces.items():
-            vectors = series([vector(read_vector(entry["losses"])) for entry in c.proof["reaches"][j]["sets"]], "or")
-            where = c.scores.conjunction(irredundant(c.scores, rows) or rows) or r"\text{always}"
-            lines.append(f"Predicting ${c.column(t)}$ where ${where}$: $z$ is {vectors}.")
-        return [Continuation(f"The $u^{{j}}$ are {series(list(map(vector, rivals)))}."), Items(lines)]
-
-    blocks += details(len(pieces) + len(rivals), write, "The certificate has the lists.")
-    blocks.append(Citation("The multipliers that prove each step are in the certificate."))
-    return [*blocks, *_tightness(c)] if c.document["regret_constant"] is not None else blocks
+    text = (
+        rf"\emph{{The constant.}} The link may predict ${c.column(t)}$ {near} $u = {vector(u)}$. Under "
+        f"$p = {vector(p)}$, its target regret is ${latex_number(c.columns.regrets(p)[t])}$, and the surrogate regret "
+        f"at $u$ is ${latex_number(excess)}$."
+    )
+    if c.areas is not None and not any(p in area for area in c.areas):
+        text += " This $p$ is a limit of distributions in $P$, along which both regrets tend to these values."
+    return [Paragraph(text)]

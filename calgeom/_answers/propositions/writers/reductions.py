@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 
 from calgeom._answers.propositions.certified import Certified, read_vector
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, details
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, ProvedBound, details
 from calgeom._answers.propositions.notation import listing, series, vector
-from calgeom._answers.propositions.statement import statement
+from calgeom._answers.propositions.statement import loss_definition, statement, surrogate_definition
 from calgeom._kernel.affine import CONSTANT, Affine
 from calgeom._kernel.reductions.mixtures import with_labels
 from calgeom._model.certificate import vector_json
@@ -49,8 +49,10 @@ def write_sum(write: Writer, c: Certified) -> list[Block]:
         rows = map(read_vector, term["loss"])
         from_zero = [vector_json([x - min(row) for x in row]) for row in rows]  # which changes no regret
         inner = Certified(term | {"calibrated": True, "on": None, "loss": from_zero})
-        blocks += [Paragraph(rf"\emph{{{title}}}, with its own scores and classes, is as follows."), *statement(inner)]
-        blocks += write(inner)
+        proof = write(inner)
+        proved = next((block for block in proof if isinstance(block, ProvedBound)), None)
+        blocks.append(Paragraph(rf"\emph{{{title}}}, with its own scores and classes, is as follows."))
+        blocks += [*statement(inner, proved), *proof]
     return blocks
 
 
@@ -65,6 +67,7 @@ def write_mixtures(write: Writer, c: Certified) -> list[Block]:
         "on": areas if claim.restricted else None,
         "proof": c.proof["proof"],
     }
+    mixed = Certified(inner)
 
     def listed() -> list[Block]:
         vertices = series([f"w_{{{j}}} = {vector(v)}" for j, v in enumerate(labels)])
@@ -77,7 +80,9 @@ def write_mixtures(write: Writer, c: Certified) -> list[Block]:
             r"$p$. From here on, $\psi$, $L$, $P$ and the distributions are those of the new labels."
         ),
         *details(len(labels), listed, "The certificate lists the vertices."),
-        *write(Certified(inner)),
+        *loss_definition(mixed),
+        *surrogate_definition(mixed),
+        *write(mixed),
     ]
 
 

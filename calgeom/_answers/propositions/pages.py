@@ -1,0 +1,37 @@
+"""A proof is written in full if it fits on about two pages. Otherwise its longest steps are left to the certificate."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from calgeom._answers.propositions.document import Block, Citation, length
+from calgeom._answers.propositions.formulas.algebra import Unwritable
+
+TWO_PAGES = 7500  # characters of plain text
+MOST_LINES = 90  # a step with more is not even tried
+
+
+class Step(NamedTuple):
+    """Some blocks, or None if they cannot be written, and what may stand in for them."""
+
+    blocks: Sequence[Block] | None
+    instead: Sequence[Block]
+
+
+def step(lines: int, write: Callable[[], list[Block]], instead: str | Sequence[Block]) -> Step:
+    """A sentence that stands in is a citation."""
+    brief = [Citation(instead)] if isinstance(instead, str) else instead
+    try:
+        return Step(write() if lines <= MOST_LINES else None, brief)
+    except Unwritable:
+        return Step(None, brief)
+
+
+def fitted(parts: Sequence[Block | Step]) -> list[Block]:
+    """Once a step is left out, so are the later ones, which may use its symbols."""
+    steps = [part if isinstance(part, Step) else Step([part], [part]) for part in parts]
+    first_unwritten = next((i for i, each in enumerate(steps) if each.blocks is None), len(steps))
+    for shown in range(first_unwritten, -1, -1):
+        blocks = [block for i, each in enumerate(steps) for block in (each.blocks if i < shown else each.instead) or ()]
+        if length(blocks) <= TWO_PAGES:
+            break
+    return blocks
