@@ -1,6 +1,9 @@
 """Proofs in terms of named functions. Each printed formula is read back, and compared with the user's own code."""
 
+import json
+import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import printed
@@ -12,11 +15,13 @@ from scipy.special import expit, logsumexp, softmax
 import calgeom as cg
 from calgeom import links, losses
 from calgeom._answers.propositions import proposition
+from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.compositions import composed
 from calgeom._answers.propositions.forms import introduction
 from calgeom._answers.propositions.formulas.algebra import ARGUMENT, ONE, Function, exp, log
 from calgeom._answers.propositions.inequalities.functions import derivatives_are_bounded, function_range
 from calgeom._answers.verdict import answer_of
+from calgeom._expression.floating import FloatProgram
 from calgeom._kernel.calculus.ranges import POSITIVE, UNIFORMLY_POSITIVE, End, Range, between
 from calgeom._kernel.expression import read_surrogate
 from calgeom._model.certificate import form_json
@@ -105,3 +110,33 @@ def test_the_derivatives_of_a_function_are_bounded_only_against_a_gauge_that_tam
     assert derivatives_are_bounded(f, z) is None
     assert derivatives_are_bounded(Function("f", exp(z), Range()), ONE) is False
     assert derivatives_are_bounded(Function("f", exp(z * z), Range()), ONE) is None
+
+
+def test_cases_that_differ_by_a_factor_and_a_permutation_are_proved_once():
+    costs = np.array([[0, 1, 4], [2, 0, 1], [3, 2, 0]])
+
+    def loss(y, u):
+        return sum(costs[y, j] * np.exp(u[j] - u[k]) for j in range(3) for k in range(3))
+
+    verdict = cg.check(cg.Surrogate.from_callable(loss, 3, 3), costs, links.argmax(3))
+    found = proposition(answer_of(verdict).certificate())
+    first, second = printed.flat(found.proof).split("Case ")[1:3]
+    assert found.is_complete and found.text().count("G'[v] =") == 1
+    assert "swapping u[0] and u[1]" in second
+    assert "the gains are 1/2 times those at v = e[1] in case 1, with u[0] and u[1] swapped" in second
+    for u in POINTS:
+        mirrored = u[[1, 0, 2]]
+        shown = printed.value(printed.equation("G[v]", first), printed.at(mirrored, first))
+        assert shown / 2 == pytest.approx(loss(0, u) - loss(0, mirrored))
+
+
+def test_a_jump_to_one_point_is_shown_by_a_bound_on_each_loss():
+    document = json.loads((Path(__file__).parents[1] / "certificates/format2/improvement-in-parts.json").read_text())
+    found = proposition(document)
+    case = next(case for case in printed.flat(found.proof).split("Case ") if "and u[0] >= 4, the link" in case)
+    assert found.is_complete and "Jump by u[0] -> 0, u[1] -> -1 and u[2] -> -1" in case
+    form = Certified(document).form
+    psi = FloatProgram(3, form.nodes, form.outputs)
+    lows, highs = (np.array(re.findall(rf"psi\[\d\] {sign} ([\d.]*\d)", case), dtype=float) for sign in (">=", "<="))
+    inside = 4 + np.column_stack([0 * POINTS[:, 0], -9 * np.abs(POINTS[:, 1:])])
+    assert (psi(inside) >= lows).all() and (psi(np.array([[0.0, -1, -1]])) <= highs).all()

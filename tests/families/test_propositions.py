@@ -121,7 +121,7 @@ def test_every_rule_has_a_writer():
             "deferring",
             [r"(1 - c) \ln \sigma_{n}", "S_{v} = 1 - c", "S_{v} = c", r"$\ell(v) = 0$, $G_{v} = 0$ and $S_{v} = 0$"],
         ),
-        ("wrong way", ["not calibrated whenever", r"S = -1 - \frac{1}{2} \varepsilon"]),
+        ("wrong way", ["not calibrated whenever", r"S = -1 - \tfrac{1}{2} \varepsilon"]),
         ("hinge", [r"\frac{1}{n - 1} \sum_{j \ne y}", "enough to refute the case of $3$ labels", "weighted mean"]),
         ("Crammer-Singer", [r"\max_{j \ne y} u_{j}", "calibrated if $n = 2$"]),
         (
@@ -132,7 +132,7 @@ def test_every_rule_has_a_writer():
             "hinge",
             [r"W_{1} = \sum_{j \ne 0, 1, 2} (m + u_{j} - u_{0})_+", r"\partial W_{1} = \frac{1}{n - 1}", "(0, m)"],
         ),
-        ("costs", ["0 & a", r"\psi_{1}(u) = (1 - a) \ln(1 + e^{-u_{0}})", r"S_{v} = \frac{1}{2} a"]),
+        ("costs", ["0 & a", r"\psi_{1}(u) = (1 - a) \ln(1 + e^{-u_{0}})", r"S_{v} = \tfrac{1}{2} a"]),
         ("wrong costs", [r"not calibrated whenever $0 < a < \frac{1}{2}$"]),
         ("odd names", [r"\bar{p}", r"\mathrm{loss\_scale}", r"\theta = u_{t} - u_{r}"]),
     ],

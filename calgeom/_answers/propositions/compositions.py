@@ -174,6 +174,9 @@ class ComposedLosses(Losses):
         else:
             is_reversed = max(piece.inner.terms.values()) < 0
         body, inner, _ = piece.rescaled(Fraction(-1)) if is_reversed else piece
+        body = total(
+            plainest(term, Region({ARGUMENT: Range()})) if is_affine(inner) else term for term in summands(body)
+        )
         constant = total(term for term in summands(body) if not term.varies)
         if body == constant:
             return body

@@ -18,6 +18,11 @@ _LINE = 100  # characters of plain text on a line
 _PAGE_WIDTH = 66  # digits that fit across a page in LaTeX
 _NARROWEST = 14  # digits in a column whose cells are broken into lines
 _FORMULA = re.compile(r"(?<!\\)\$.*?(?<!\\)\$")
+_GREEK = re.compile(r"\b(alpha|beta|gamma|delta|eta|theta|sigma|phi|chi|psi|omega)\b")
+_HANGING = (  # lines that go on under themselves, further in
+    r"\begin{list}{}{\leftmargin=4em \itemindent=-2.5em \labelsep=0pt \itemsep=2pt \parsep=0pt}"
+    r"\raggedright\lineskip=3pt\lineskiplimit=3pt"
+)
 _TIE = "\x01"  # marks the start of a formula, and then its spaces; a printable name cannot hold it
 _UNTIE = "\x02"
 
@@ -64,7 +69,7 @@ class Display:
     def latex(self) -> str:
         if max(map(_printed_width, self.lines)) > _PAGE_WIDTH:
             lines = [line.replace(", ", r",\allowbreak ") for line in self.lines]
-            return "\\begin{flushleft}\n" + "\\\\\n".join(f"${line}$" for line in lines) + "\n\\end{flushleft}"
+            return "\n".join([_HANGING, *(rf"\item ${line}$" for line in lines), r"\end{list}"])
         if len(self.lines) == 1:
             return rf"\[ {self.lines[0]} \]"
         return "\\begin{align*}\n" + " \\\\\n".join(f"& {line}" for line in self.lines) + "\n\\end{align*}"
@@ -213,7 +218,7 @@ def length(blocks: Sequence[Block]) -> int:
 
 def _printed_width(latex: str) -> float:
     """Roughly, in digits. Brackets around an index take no room, and a fraction is stacked."""
-    text = re.sub(r"[][]|/\d+", "", plain_text(latex))
+    text = re.sub(r"[][]|/\d+", "", _GREEK.sub("xx", plain_text(latex)))
     return len(text) - text.count(" ") / 2
 
 

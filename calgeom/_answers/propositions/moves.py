@@ -7,14 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
 from typing import NamedTuple
 
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, length
-from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, Factor, Formula, Kind, Unwritable, ratio, total
+from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, Factor, Formula, Kind, Unwritable, total
 from calgeom._answers.propositions.formulas.calculus import derivative, shortest, substituted
 from calgeom._answers.propositions.formulas.conversion import values
-from calgeom._answers.propositions.formulas.losses import Losses, score, swap, swapped
+from calgeom._answers.propositions.formulas.losses import Losses, score, swap
 from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import collected, latex
 from calgeom._answers.propositions.inequalities import changes, growth
@@ -24,6 +23,7 @@ from calgeom._answers.propositions.inequalities.reasons import Argument, argumen
 from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate, everywhere
 from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_text, rounded, summands
 from calgeom._answers.propositions.inequalities.termwise import number as number_text
+from calgeom._answers.propositions.likeness import Earlier, Gains
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.affine import Affine, affine
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, UNIFORMLY_POSITIVE, End, Range, between, point
@@ -157,10 +157,8 @@ class Move:
         self._jump = swap(*self.swapped) if self.swapped else {score(i): x for i, x in self.landing.items()}
         if self.is_reflection:
             self.theta = coordinate(entry["wall"])
-            meaning = self.region.meanings[self.theta]
-            unit = 1 / max(abs(c) for monomial, c in meaning.terms.items() if monomial)
-            self.region = self.region.rescaled(self.theta, unit)
-            self.near = number(entry["length"]) * unit
+            self.near = number(entry["length"]) * self.region.unit(self.theta)
+            self.region = self.region.in_unit_steps(self.theta)
             if any(self._on_wall(x - self.u[label]) for label, x in self.landing.items()):
                 raise Unwritable
 
@@ -337,7 +335,7 @@ class Move:
         bounds = f"Bounding each term on the region gives {before}. After the jump, {after}."
         return [Continuation(f"{self.words()} {bounds}"), *map(Continuation, gains)]
 
-    def blocks(self, vertices: Sequence[Vertex]) -> list[Block]:
+    def blocks(self, vertices: Sequence[Vertex], earlier: Earlier | None = None) -> list[Block]:
         if short := self._to_fixed_point(vertices):
             return short
         alike: dict[tuple[Formula, tuple[tuple[str, Formula], ...]], list[str]] = {}
@@ -348,34 +346,23 @@ class Move:
             risks[key] = risk
             alike.setdefault(key, []).append(f"v = {in_unit_vectors(vertex.weights)}")
         blocks: list[Block] = [Continuation(self.words())]
-        shown: list[tuple[str, list[Formula]]] = []
+        earlier = earlier or Earlier()
         for (excess, pairs), places in sorted(alike.items(), key=lambda pair: not any(x for _, x in pair[0][1])):
             is_idle = not excess and not any(x for _, x in pairs)
             place = f"At the other {len(places)} vertices" if is_idle and len(places) > 3 else f"At {series(places)}"
-            formulas = [excess, *(x for _, x in pairs)]
+            theta = self.region.meanings[self.theta] if self.is_reflection else ZERO
+            gains = Gains(self.region, theta, {r"\ell": excess, **dict(pairs)})
             if all(x.rational is not None for _, x in pairs):
                 equations = [f"{name}_{{v}} = {latex(x)}" for name, x in pairs if name != "G'"]
                 equations.insert(0, rf"\ell(v) = {latex(excess)}")
                 blocks.append(Continuation(f"{place}: {series(equations)}."))
-            elif likeness := next(self._likenesses(formulas, shown), None):
+            elif likeness := earlier.likeness(gains):
                 blocks.append(Continuation(rf"{place}: $\ell(v)$ and the gains are {likeness}."))
             else:
-                shown.append((places[0], formulas))
+                earlier.add(gains, places[0])
                 blocks.append(Continuation(rf"{place}: $\ell(v) = {latex(excess)}$ and"))
                 blocks += self.reasons(risks[excess, pairs], bool(excess), "_{v}")
         return [*blocks, *self.bend()]
-
-    def _likenesses(self, formulas: list[Formula], shown: Sequence[tuple[str, list[Formula]]]) -> Iterator[str]:
-        """How a vertex's formulas follow from those of an earlier one: by a factor, or by a symmetry of the region."""
-        fixed = [self.region.meanings[self.theta]] if self.is_reflection else []
-        swaps = [pair for pair in combinations(filter(str.isdigit, self.u), 2) if self.region.is_symmetric(*pair)]
-        for place, earlier in shown:
-            c = next(ratio(x, z) for x, z in zip(formulas, earlier, strict=True) if z)
-            if c > 0 and formulas == [z.scaled(c) for z in earlier]:
-                yield f"${latex_number(c)}$ times those at ${place}$"
-            for i, j in swaps:
-                if [*formulas, *fixed] == [swapped(z, i, j) for z in [*earlier, *fixed]]:
-                    yield f"those at ${place}$, with $u_{{{i}}}$ and $u_{{{j}}}$ swapped"
 
     def bend(self) -> list[Block]:
         """The bound M is given for straight steps alone."""
@@ -449,9 +436,11 @@ def curvature_blocks(
     ]
 
 
-def cut_blocks(losses: Losses, region: Region, cut: Json, vertices: Sequence[Vertex]) -> list[Block]:
+def cut_blocks(
+    losses: Losses, region: Region, cut: Json, vertices: Sequence[Vertex], earlier: Earlier | None = None
+) -> list[Block]:
     """That ℓ(p) is at most a multiple of the root of the regret, on the region."""
-    return _each_move(losses, region, cut, lambda move: move.blocks(vertices))
+    return _each_move(losses, region, cut, lambda move: move.blocks(vertices, None if "split" in cut else earlier))
 
 
 def fall_blocks(losses: Losses, region: Region, cut: Json, p: dict[str, Formula]) -> list[Block]:

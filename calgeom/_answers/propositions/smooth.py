@@ -16,8 +16,9 @@ from calgeom._model.formula import Notation
 
 VANISHING = (
     r"The risk is a sum of convex terms that are each bounded below, so each stays bounded along a \emph{minimising "
-    r"sequence}, one with $R_{p}(u) \to H(p)$. There the derivatives used below are uniformly continuous. So each "
-    "tends to $0$ along it: otherwise a step of fixed length would lower $R_{p}$ by a fixed amount."
+    r"sequence}, one with $R_{p}(u) \to H(p)$. There the derivatives of $R_{p}$ in the directions used below are "
+    "uniformly continuous. So each tends to $0$ along it: otherwise a step of fixed length would lower $R_{p}$ by a "
+    "fixed amount."
 )
 ALIKE = "The other regions give the same conditions, with the labels permuted."
 _MOST_SYMMETRY_WORK = 200_000

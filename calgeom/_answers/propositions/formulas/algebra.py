@@ -222,6 +222,8 @@ def _as_product(x: Formula) -> tuple[Fraction, Monomial]:
 def _is_positive(factor: Factor) -> bool:
     if factor.kind in (Kind.BRACKET, Kind.SUM_OVER):
         return factor.args[0].is_positive
+    if factor.kind is Kind.LOG:
+        return (factor.args[0] - ONE).is_positive
     return factor.kind in (Kind.EULER, Kind.POSITIVE)
 
 

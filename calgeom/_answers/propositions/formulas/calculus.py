@@ -27,7 +27,7 @@ from calgeom._answers.propositions.formulas.algebra import (
 _MOST_TERMS = 200  # that brackets are multiplied out into
 
 
-def _rebuilt(factor: Factor, args: tuple[Formula, ...]) -> Formula:
+def rebuilt(factor: Factor, args: tuple[Formula, ...]) -> Formula:
     if factor.kind is Kind.BRACKET:
         return args[0]
     if factor.kind is Kind.LOG:
@@ -48,13 +48,20 @@ def substituted(x: Formula, values: Mapping[Factor, Formula]) -> Formula:
     def new_power(factor: Factor, exponent: Formula) -> Formula:
         if factor == E:
             return exp(new(exponent))
-        base = _rebuilt(factor, tuple(map(new, factor.args)))
+        base = rebuilt(factor, tuple(map(new, factor.args)))
         return power(values.get(factor, base), new(exponent))
 
     def new(old: Formula) -> Formula:
         return total(multiplied(new_power(*pair) for pair in monomial).scaled(c) for monomial, c in old.terms.items())
 
     return new(x)
+
+
+def opened(x: Formula) -> Formula:
+    """With each named function written out."""
+    while named := [factor for factor in x.factors if factor.function]:
+        x = substituted(x, {f: substituted(f.function.body, {ARGUMENT: f.args[0]}) for f in named if f.function})
+    return x
 
 
 def derivative(x: Formula, rates: Mapping[Factor, Formula]) -> Formula:

@@ -39,10 +39,13 @@ def softmax(label: str) -> Factor:
     return Factor(Kind.POSITIVE, name=r"\sigma_{{}}", labels=(label,))
 
 
+def relabelling(images: Mapping[str, str]) -> dict[Factor, Formula]:
+    """Of some scores, and of their softmax values."""
+    return {symbol(old): symbol(new).formula for old, new in images.items() for symbol in (score, softmax)}
+
+
 def swap(first: str, second: str) -> dict[Factor, Formula]:
-    """Of two scores, and of their softmax values."""
-    pairs = ((first, second), (second, first))
-    return {symbol(a): symbol(b).formula for a, b in pairs for symbol in (score, softmax)}
+    return relabelling({first: second, second: first})
 
 
 def swapped(x: Formula, first: str, second: str) -> Formula:

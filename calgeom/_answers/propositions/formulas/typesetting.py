@@ -38,7 +38,7 @@ def collected(x: Formula) -> str:
     """As `latex`, with a coefficient that several terms share written once."""
     size = common_size(x)
     return (
-        latex(x) if size == 1 or len(x.terms) < 3 else f"{latex_number(size)} {_bracketed(latex(x.scaled(1 / size)))}"
+        latex(x) if size == 1 or len(x.terms) < 3 else f"{_coefficient(size)} {_bracketed(latex(x.scaled(1 / size)))}"
     )
 
 
@@ -46,6 +46,11 @@ def collected(x: Formula) -> str:
 def inline(x: Formula) -> str:
     """As `latex`, for a formula that may be about one label j that has no name."""
     return latex(x, int(x.is_indexed))
+
+
+def _coefficient(c: Fraction) -> str:
+    """It stays small in a display, so that only fractions of formulas make a line tall."""
+    return latex_number(c).replace(r"\frac", r"\tfrac")
 
 
 def _oriented(c: Fraction, monomial: Monomial) -> tuple[Fraction, Monomial]:
@@ -66,7 +71,7 @@ def _term(c: Fraction, monomial: Monomial, depth: int) -> str:
         else:
             above.append((factor, exponent))
     if not below:
-        number = "" if c == 1 and above else latex_number(c)
+        number = "" if c == 1 and above else _coefficient(c)
         return f"{number} {_product(above, depth, bool(number))}".strip()
     # A sum over the labels follows the fraction, so that its range has room.
     sums = [pair for pair in above if pair[0].kind >= Kind.MAXIMUM_OVER]
@@ -101,7 +106,7 @@ def _power(factor: Factor, exponent: Formula, depth: int) -> str:
         return "e"
     if factor == E:
         text = latex(exponent, depth) if exponent.rational is None else str(exponent.rational)
-        is_short = exponent.size <= _LONGEST_EXPONENT and not any(word in text for word in (r"\sum", r"\max", r"\frac"))
+        is_short = exponent.size <= _LONGEST_EXPONENT and not any(word in text for word in (r"\sum", r"\max", "frac"))
         return f"e^{{{text}}}" if is_short else r"\exp" + _bracketed(text)
     if exponent.rational == Fraction(1, 2):
         return rf"\sqrt{{{latex(factor.formula, depth)}}}"

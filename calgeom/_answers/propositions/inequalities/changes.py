@@ -96,8 +96,8 @@ class Changes:
             firm = next((part for z in terms if (part := self.of(z, True))), None)
             if firm is None:
                 return None
-            parts = [firm if part.x == firm.x else part for part in parts]
-        reason = f"its terms all {'fall' if parts[0].sign > 0 else 'rise'}" + ", one of them firmly" * firmly
+            parts = [firm, *(part for part in parts if part.x != firm.x)]
+        reason = f"its terms all {'fall' if parts[0].sign > 0 else 'rise'}" + f", and ${_PART}$ firmly" * firmly
         if len(parts) == 1:
             reason = f"${_PART}$ does"
         if (x - total(terms)).varies:

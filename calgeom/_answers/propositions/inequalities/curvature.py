@@ -66,10 +66,15 @@ def curvature_text(losses: list[Formula], everywhere: Region) -> str | None:
     sentences = []
     if found - {Shape.AFFINE, Shape.SQUARE}:
         has_softmax = any(f.kind is Kind.POSITIVE for loss in losses for f in loss.factors)
+        exponents = [k for loss in losses for f, k in loss.powers if f == E]
+        is_nested = any(
+            f.kind is not Kind.CONSTANT and f.kind is not Kind.VARIABLE for k in exponents for f in k.factors
+        )
         sentences.append(
             r"Call a positive function \emph{log-smooth} if its logarithm has bounded first and second derivatives. "
-            "Exponentials of affine functions are log-smooth, and so are sums, products and powers of "
-            "log-smooth functions" + (r", such as $\sigma_{j}$ and $1 - \sigma_{j}$." if has_softmax else ".")
+            f"Exponentials of affine functions{', or of any with two bounded derivatives,' * is_nested} are "
+            "log-smooth, and so are sums, products and powers of log-smooth functions"
+            + (r", such as $\sigma_{j}$ and $1 - \sigma_{j}$." if has_softmax else ".")
         )
     kinds = [shape.value for shape in Shape if shape in found]
     sentences.append(rf"Up to a constant factor, each term of $\psi_{{y}}$ is {', or '.join(kinds)}.")
@@ -77,7 +82,7 @@ def curvature_text(losses: list[Formula], everywhere: Region) -> str | None:
         sentences.append("So the second derivatives of $R_{p}$ are at most some $M$ in size.")
     else:
         sentences.append(
-            r"So the first two derivatives of $\psi_{y}$ are at most a multiple of $C + \psi_{y}$, for a constant $C$, "
+            r"So the first two derivatives of $\psi_{y}$ are at most a multiple of $1 + \lvert \psi_{y} \rvert$, "
             r"because the terms that grow are each bounded below, and so is the rest. Since $\Delta \le 1$ bounds "
             r"$R_{p}(u)$, the second derivatives of $R_{p}$ are at most some $M$ in size within a step of $u$."
         )

@@ -36,8 +36,8 @@ def is_affine(x: Formula) -> bool:
 class Extents:
     """So it sees that a softmax value which is written out lies between 0 and 1, and that its logarithm is negative."""
 
-    def __init__(self, region: Region) -> None:
-        self.termwise = Ranges(region)
+    def __init__(self, region: Region, termwise: Ranges | None = None) -> None:
+        self.termwise = termwise or Ranges(region)
         self.of = cache(self._of)
 
     def _of(self, x: Formula) -> Range:

@@ -14,19 +14,19 @@ from calgeom._answers.propositions.formulas.algebra import ARGUMENT, Formula, Fu
 from calgeom._answers.propositions.formulas.calculus import substituted
 from calgeom._answers.propositions.formulas.conversion import to_term
 from calgeom._kernel.calculus.boxes import box
+from calgeom._kernel.calculus.compositions import Z
 from calgeom._kernel.calculus.evaluation import Terms
 from calgeom._kernel.calculus.growth import Growth, growth
 from calgeom._kernel.calculus.ranges import BOUNDED, POSITIVE, UNIFORMLY_POSITIVE, End, Gap, Range
+from calgeom._kernel.calculus.rates import preimage
 from calgeom._kernel.calculus.rewriting import derivative
-from calgeom._kernel.calculus.terms import Kind, Term, atom
+from calgeom._kernel.calculus.terms import Term
 from calgeom._kernel.errors import Invalid
-
-_Z = atom(Kind.VARIABLE, "z")
 
 
 @lru_cache(maxsize=256)
 def _term(x: Formula, domain: Range) -> Term:
-    return to_term(x, {ARGUMENT: _Z.term}, Terms(box({_Z: domain})))
+    return to_term(x, {ARGUMENT: Z.term}, Terms(box({Z: domain})))
 
 
 @lru_cache(maxsize=1024)
@@ -35,10 +35,18 @@ def function_range(f: Function, side: Range) -> Range:
     side &= f.domain
     found = f.sign
     with suppress(Invalid, Unwritable, ArithmeticError):
-        found &= box({_Z: side}).range(_term(f.body, f.domain))
+        found &= box({Z: side}).range(_term(f.body, f.domain))
     if all(map(_stays_inside, side, f.domain)):  # f is continuous on a compact set
         found &= Range(*(UNIFORMLY_POSITIVE if end >= POSITIVE else BOUNDED for end in f.sign))
     return found if f.slope else Range(*map(_without_number, found))
+
+
+def preimage_of(body: Formula, side: Range, known: Range) -> Range:
+    """The side, less each end towards which the function of z leaves the known range."""
+    try:
+        return preimage(_term(body, side), side, known)
+    except (Invalid, Unwritable, ArithmeticError):
+        return side
 
 
 def _stays_inside(end: End, outermost: End) -> bool:
@@ -72,5 +80,5 @@ def derivatives_are_bounded(f: Function, gauge: Formula) -> bool | None:
 def _growths(body: Formula, gauge: Formula, side: Range) -> list[Growth]:
     value = _term(body, side)
     g = _term(gauge, side)
-    first = derivative(value, _Z)
-    return [growth(x, value, box({_Z: side})) for x in (g * first, g * g * derivative(first, _Z))]
+    first = derivative(value, Z)
+    return [growth(x, value, box({Z: side})) for x in (g * first, g * g * derivative(first, Z))]

@@ -6,7 +6,7 @@ The first two derivatives of each part x of a loss are at most a multiple of 1, 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
@@ -87,24 +87,37 @@ class Fact(NamedTuple):
 def growth_lines(losses: Sequence[Formula], everywhere: Region) -> list[str] | None:
     """The steps between the definitions and the conclusion. None if some loss is not seen to have what that says."""
     rules = Rules(everywhere)
-    names = Abbreviations("B")
-    lines: dict[str, str] = {}
+    facts = []
     for position, loss in enumerate(losses):
-        if position and _is_relabelled(loss, losses[0], everywhere):
-            continue
-        fact = rules.fact(loss, Growth.REGULAR)
-        if fact is None and rules.extent(loss).low >= BOUNDED:
-            fact = rules.fact(loss, Growth.TAME)
+        if not position or not _is_relabelled(loss, losses[0], everywhere):
+            has_floor = rules.extent(loss).low >= BOUNDED
+            facts.append(rules.fact(loss, Growth.REGULAR) or (rules.fact(loss, Growth.TAME) if has_floor else None))
+    return _lines(facts, {})
+
+
+def term_lines(names: Mapping[Formula, str], everywhere: Region) -> list[str] | None:
+    """That each of these formulas is tame, or better. None if one is not seen to be."""
+    rules = Rules(everywhere)
+    return _lines([rules.fact(x, Growth.REGULAR) or rules.fact(x, Growth.TAME) for x in names], names)
+
+
+def _lines(facts: Sequence[Fact | None], names: Mapping[Formula, str]) -> list[str] | None:
+    """Each step that needs a reason, once. The formulas are losses, unless they have names."""
+    letters = Abbreviations("B")
+    lines: dict[str, str] = {}
+    for fact in facts:
         if fact is None:
             return None
         for step in fact.steps:
             claim = f"is {step.growth.value}{step.reason and ', as ' + step.reason}."
             is_named = any(factor.function for factor, _ in step.x.powers) and len(step.x.terms) == 1
             key = _up_to_labels(claim if is_named and step.reason else f"{inline(_without_factor(step.x))} {claim}")
-            if step is fact:
-                lines.setdefault(f"loss {claim}", f"The loss ${inline(names.shortened(loss))}$ {claim}")
+            if step is fact and step.x in names:
+                lines[key if key not in lines else names[step.x]] = f"${names[step.x]}$ {claim}"
+            elif step is fact:
+                lines.setdefault(f"loss {claim}", f"The loss ${inline(letters.shortened(step.x))}$ {claim}")
             elif step.reason and key not in lines:
-                lines[key] = f"${names.introduced(step.x)}$ {claim}"
+                lines[key] = f"${letters.introduced(step.x)}$ {claim}"
     return list(lines.values())
 
 

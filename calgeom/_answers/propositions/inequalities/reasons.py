@@ -11,8 +11,10 @@ from itertools import combinations, count, islice, pairwise
 from math import inf
 
 from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
     ONE,
     ZERO,
+    E,
     Factor,
     Formula,
     Kind,
@@ -259,7 +261,7 @@ class _Search:
             if Ranges(region)(a).low >= NONNEGATIVE:
                 gap = factorised(power(a, numeral(2)) - power(x - a, numeral(2)))
                 if parts := self.all([(_with_given_brackets(gap, x), region, goal)], 0):
-                    reason = f"it is ${inline(a)}$ plus a term whose square is less by ${_PART}$"
+                    reason = f"the square of ${inline(x - a)}$ is ${inline(power(a, numeral(2)))} - {_PART}$"
                     yield Argument(x, region, goal, reason, parts)
 
     def by_logarithms(self, x: Formula, region: Region, goal: End, depth: int) -> Iterator[Argument]:
@@ -329,14 +331,14 @@ class _Search:
                 if end.value == -inf:
                     continue
                 with suppress(Unwritable, ArithmeticError):
-                    at_end = _at(charted, variable, sign * end.value, region)
+                    at_end = value_at(charted, variable, sign * end.value, region)
                     slope = plainest(derivative(charted, {variable: numeral(sign)}), region)
                     claims = [(slope, region, NONNEGATIVE), (at_end, region, goal)]
                     if parts := self.all(claims, depth):
                         name = inline(region.in_scores(variable.formula))
                         reason = (
                             f"it rises at the rate ${_PART}$ as ${name}$ {'rises' if sign > 0 else 'falls'} from "
-                            f"${number(sign * end.value)}${_held(charted, variable, region)}, where it is ${_PART}$"
+                            f"${number(sign * end.value)}${held_text(charted, variable, region)}, where it is ${_PART}$"
                         )
                         yield Argument(x, region, goal, reason, parts)
 
@@ -380,7 +382,7 @@ def _forms(x: Formula, region: Region) -> list[Formula]:
     """Ways of writing x. Each is compared with x in floats, as a guard against a slip in the algebra."""
     settled = _settled(x, region)
     forms = [_beside(x, settled) if settled else x]
-    for rewrite in (_in_factors, lambda z, _: expanded(z), _each_in_factors, _in_exponentials, _as_written):
+    for rewrite in (_in_factors, _expanded, _each_in_factors, _in_exponentials, _as_written, _with_common_factor):
         with suppress(Unwritable, ArithmeticError):
             form = _with_positive_brackets(rewrite(forms[0], region), region)
             if form.size <= _LONGEST_FORMULA and samples(region).agree(form, x):
@@ -392,6 +394,15 @@ def _in_factors(x: Formula, region: Region) -> Formula:
     """A variable that is negative is first reflected, so that the exponentials are at most 1."""
     mirror = {z: -z.formula for z, side in region.sides.items() if side.high <= 0 and z.kind is Kind.VARIABLE}
     return region.in_scores(substituted(factorised(substituted(region.in_chart(x), mirror)), mirror))
+
+
+def _expanded(x: Formula, region: Region) -> Formula:
+    return expanded(x)
+
+
+def _with_common_factor(x: Formula, region: Region) -> Formula:
+    common = frozenset.intersection(*x.terms) if x else frozenset()
+    return product(common) * Formula({monomial - common: c for monomial, c in x.terms.items()})
 
 
 def _each_in_factors(x: Formula, region: Region) -> Formula:
@@ -434,7 +445,7 @@ def plainest(x: Formula, region: Region) -> Formula:
     return best if 4 * best.size < 3 * forms[0].size or len(best.terms) < len(forms[0].terms) else forms[0]
 
 
-def _at(x: Formula, variable: Factor, value: Fraction, region: Region) -> Formula:
+def value_at(x: Formula, variable: Factor, value: Fraction, region: Region) -> Formula:
     """x with a value for the variable, if that makes no logarithm or negative power infinite."""
     place = {variable: numeral(value)}
     for factor in x.factors:
@@ -456,7 +467,7 @@ def _variables(charted: Formula, region: Region) -> list[Factor]:
     ]
 
 
-def _held(charted: Formula, variable: Factor, region: Region) -> str:
+def held_text(charted: Formula, variable: Factor, region: Region) -> str:
     """What stays the same while a chart's variable changes."""
     used = factorised(charted).factors
     others = [inline(meaning) for x, meaning in region.meanings.items() if x != variable and x in used]
@@ -482,7 +493,9 @@ def _settled(x: Formula, region: Region) -> dict[Formula, int]:
 
 
 def _root(x: Formula) -> tuple[Factor, Fraction] | None:
-    """The variable and the value at which x vanishes, if it is an affine function of one variable."""
+    """The variable and the value at which x vanishes, if x or ln(1 ± x) is an affine function of one variable."""
+    if len(x.powers) == 1 and x.powers[0][0] == E and not sum(x.terms.values()):
+        x = x.powers[0][1]
     if len(x.powers) != 1 or x.powers[0][1] != ONE or x.powers[0][0].args:
         return None
     variable = x.powers[0][0]
@@ -546,12 +559,14 @@ def _signs_text(x: Formula, ranges: Ranges, with_sizes: bool = False) -> list[st
         is_square = factor.kind is Kind.BRACKET and (exponent.rational or 1) % 2 == 0
         is_plain = _is_plainly_positive(inner if factor.kind is Kind.BRACKET else inner - ONE)
         is_complement = factor.kind is Kind.BRACKET and (ONE - inner).is_positive and inner.size <= 3
+        is_complement |= factor.kind is Kind.BRACKET and inner in (ONE - ARGUMENT.formula, ONE + ARGUMENT.formula)
         if any(f.function for f in inner.factors):  # the signs of the named functions have been given
             is_plain = hull(map(Ranges(Region({})), summands(inner))).has_sign
         known = ranges.factor(factor)
         if known.has_sign and not (is_square or is_plain or is_complement):
             sign = Range(rounded(max(known)) if with_sizes and max(known).value > 0 else min(max(known), POSITIVE))
-            texts.add(bounds_text(factor.formula, sign if known.low >= NONNEGATIVE else -sign))
+            text = bounds_text(factor.formula, sign if known.low >= NONNEGATIVE else -sign)
+            texts.add(text + " by the bounds on its terms" * (factor.kind is Kind.BRACKET and len(inner.terms) > 2))
     return sorted(texts)
 
 

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, ZERO, Factor, Formula, Kind, exp, numeral, total
 from calgeom._answers.propositions.formulas.calculus import derivative, substituted, with_short_exponents
-from calgeom._answers.propositions.formulas.losses import NORMALISER, Softmax, score, softmax, swapped
-from calgeom._exact.linalg import right_inverse
+from calgeom._answers.propositions.formulas.losses import NORMALISER, Softmax, score, softmax
+from calgeom._exact.linalg import rank, right_inverse
 from calgeom._kernel.calculus.ranges import Range, point
 
 
@@ -50,17 +50,33 @@ class Region:
     def assuming(self, x: Formula) -> Region:
         return replace(self, assumed=[*self.assumed, x])
 
-    def rescaled(self, variable: Factor, c: Fraction) -> Region:
-        """The same set, with c times one of the chart's variables in its place."""
+    def unit(self, variable: Factor) -> Fraction:
+        """The multiple of one of the chart's variables in which the largest coefficient of a score is 1 in size."""
+        return 1 / max(abs(c) for monomial, c in self.meanings[variable].terms.items() if monomial)
+
+    def in_unit_steps(self, variable: Factor) -> Region:
+        """The same set, with that multiple in the variable's place."""
+        c = self.unit(variable)
         scores = {i: substituted(x, {variable: variable.formula.scaled(1 / c)}) for i, x in self.scores.items()}
         meanings = {**self.meanings, variable: self.meanings[variable].scaled(c)}
         return replace(self.having(variable, self.sides[variable] * point(c)), scores=scores, meanings=meanings)
 
-    def is_symmetric(self, first: str, second: str) -> bool:
-        """Whether swapping these two scores is seen to keep the region, and the softmax."""
-        bounds = {(meaning, self.sides[x]) for x, meaning in self.meanings.items() if self.sides[x] != Range()}
-        images = {(swapped(meaning, first, second), side) for meaning, side in bounds}
-        return bounds == images and not self.assumed and (first in self.softmax) == (second in self.softmax)
+    def with_scores_for(self, variables: Sequence[Factor], labels: Sequence[str]) -> Region | None:
+        """The same set, with these scores in place of variables that it does not bound. None if that is no chart."""
+        meanings = {**self.meanings, **{x: score(i).formula for x, i in zip(variables, labels, strict=True)}}
+        rows = [tuple(derivative(x, {score(i): ONE}).constant for i in self.scores) for x in meanings.values()]
+        if rank(rows) < len(rows):
+            return None
+        origin = dict.fromkeys(map(score, self.scores), ZERO)
+        shifts = [x.formula - substituted(meaning, origin) for x, meaning in meanings.items()]
+        by_score = zip(self.scores, zip(*right_inverse(rows), strict=True), strict=True)
+        scores = {i: total(map(Formula.scaled, shifts, weights)) for i, weights in by_score}
+        return replace(self, scores=scores, meanings=meanings)
+
+    @cached_property
+    def bounds(self) -> frozenset[tuple[Formula, Range]]:
+        """The functions of the scores that the box confines, each with its side."""
+        return frozenset((meaning, self.sides[x]) for x, meaning in self.meanings.items() if self.sides[x] != Range())
 
     def in_chart(self, x: Formula) -> Formula:
         fixed = {z: numeral(self.sides[z].high) for z in self.meanings if self.sides[z].low.value == self.sides[z].high}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from calgeom._answers.propositions.certified import Certified, from_kernel, read_affine
@@ -19,6 +20,7 @@ from calgeom._answers.propositions.forms import TooLong, in_best_form, introduct
 from calgeom._answers.propositions.formulas.algebra import Formula, numeral
 from calgeom._answers.propositions.formulas.losses import Losses
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.likeness import Earlier
 from calgeom._answers.propositions.moves import (
     OPENING,
     Vertex,
@@ -68,14 +70,18 @@ Pieces = list[tuple[int, list[Cut], list[Json]]]
 def write_improvement(c: Certified) -> list[Block]:
     pieces = _pieces(c)
 
-    def case(losses: Losses, cut: Cut) -> list[Block]:
-        vertices, within = _polytope(c, cut)
-        opening = Paragraph(rf"{_where(c, cut)} Take $\ell(p) = {_in_p(c, cut.excess)}${within}.")
-        at = [Vertex(_weights(v), numeral(cut.excess(v))) for v in vertices]
-        return [opening, *cut_blocks(losses, _chart(c, cut), cut.entry["proof"], at)]
+    def cases(losses: Losses, cuts: Sequence[Cut]) -> Iterator[list[Block]]:
+        earlier = Earlier()
+        for position, cut in enumerate(cuts, 1):
+            earlier.case = position
+            vertices, within = _polytope(c, cut)
+            heading = rf"\emph{{Case {position}.}} " * (len(cuts) > 1)
+            opening = Paragraph(rf"{heading}{_where(c, cut)} Take $\ell(p) = {_in_p(c, cut.excess)}${within}.")
+            at = [Vertex(_weights(v), numeral(cut.excess(v))) for v in vertices]
+            yield [opening, *cut_blocks(losses, _chart(c, cut), cut.entry["proof"], at, earlier)]
 
     all_cuts = [cut for _, cuts, _ in pieces for cut in cuts]
-    return [*_moves(c, list(map(str, range(c.n))), all_cuts, lemmas, case), *_conclusion(c, pieces)]
+    return [*_moves(c, list(map(str, range(c.n))), all_cuts, lemmas, cases), *_conclusion(c, pieces)]
 
 
 def falls_under(c: Certified, p: Vector) -> list[Block]:
@@ -87,10 +93,11 @@ def falls_under(c: Certified, p: Vector) -> list[Block]:
     wrong = [cuts for t, cuts, _ in _pieces(c) if t not in optimal]
     useful = [next(cut for cut in cuts if cut.excess(p) > 0 and _polytope(c, cut)[0]) for cuts in wrong]
 
-    def case(losses: Losses, cut: Cut) -> list[Block]:
-        return [Paragraph(_where(c, cut)), *fall_blocks(losses, _chart(c, cut), cut.entry["proof"], _weights(p))]
+    def cases(losses: Losses, cuts: Sequence[Cut]) -> Iterator[list[Block]]:
+        for cut in cuts:
+            yield [Paragraph(_where(c, cut)), *fall_blocks(losses, _chart(c, cut), cut.entry["proof"], _weights(p))]
 
-    return _moves(c, list(_weights(p)), useful, lemmas_under_p, case)
+    return _moves(c, list(_weights(p)), useful, lemmas_under_p, cases)
 
 
 def _program(c: Certified) -> Surrogate:
@@ -114,7 +121,7 @@ def _moves(
     labels: Sequence[str],
     cuts: Sequence[Cut],
     lemmas_for: Callable[[Sequence[Json]], list[Block]],
-    case: Callable[[Losses, Cut], list[Block]],
+    cases: Callable[[Losses, Sequence[Cut]], Iterator[list[Block]]],
 ) -> list[Block]:
     """The lemmas, each cut that does not follow by symmetry, and the bound M."""
     own = [cut for cut in cuts if not cut.entry.keys().isdisjoint({"proof", "divide"})]
@@ -131,18 +138,18 @@ def _moves(
     domain = " Each move below stays in the domain." if c.claim.psi.domain else ""
 
     def write(losses: Losses) -> list[Block]:
-        cases: list[Block] = []
-        for cut in proved:
-            cases += case(losses, cut)
-            if len(proved) > 1 and length(cases) > _ROOM:
-                others = count_text(len(proved) - 1, "further move")
-                cases = [*case(losses, proved[0]), TooLong(f"The certificate treats {others} in this way.")]
+        shown: list[list[Block]] = []
+        for blocks in cases(losses, proved):
+            shown.append(blocks)
+            if len(proved) > 1 and sum(map(length, shown)) > _ROOM:
+                others = count_text(len(proved) - 1, "further case")
+                shown[1:] = [[TooLong(f"The certificate treats {others} in this way.")]]
                 break
         return [
             Paragraph(OPENING + domain),
             *introduction(losses, labels),
             *lemmas_for([cut.entry["proof"] for cut in proved]),
-            *cases,
+            *chain.from_iterable(shown),
             *[Paragraph(" ".join(remarks))] * bool(remarks),
             *curvature_blocks(losses, labels, {}),
         ]

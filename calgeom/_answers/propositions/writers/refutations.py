@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from calgeom._answers.propositions.certified import Certified, read_nodes, read_rows, read_vector
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, Paragraph, details
-from calgeom._answers.propositions.formulas.algebra import total
+from calgeom._answers.propositions.compositions import ComposedLosses
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, Paragraph, details, length
+from calgeom._answers.propositions.formulas.algebra import Factor, Formula, Unwritable, numeral, total
 from calgeom._answers.propositions.formulas.calculus import shortest
 from calgeom._answers.propositions.formulas.conversion import from_term
-from calgeom._answers.propositions.formulas.losses import ListedLosses
+from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
+from calgeom._answers.propositions.inequalities.floors import floor_blocks
+from calgeom._answers.propositions.inequalities.reasons import argument
+from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.samples import samples
+from calgeom._answers.propositions.inequalities.termwise import bounds_text
 from calgeom._answers.propositions.moves import region_of
 from calgeom._answers.propositions.notation import decimal, listing, vector
 from calgeom._answers.propositions.optimality import distribution_names, target_risks
@@ -29,14 +36,20 @@ from calgeom._expression.builder import Builder
 from calgeom._expression.floating import FloatProgram
 from calgeom._expression.form import Form
 from calgeom._kernel.calculus import terms
-from calgeom._kernel.calculus.ranges import NONNEGATIVE
+from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
+from calgeom._kernel.cover import link_pieces
+from calgeom._kernel.errors import Invalid
+from calgeom._kernel.expression import Surrogate
 from calgeom._kernel.numbers import number
 from calgeom._kernel.refutation.avoidance import rows_of_point
 from calgeom._kernel.refutation.minimiser import limiting_risk, read_terms
+from calgeom._kernel.refutation.risks import with_link_nodes
+from calgeom._kernel.refutation.separation import require_defined_everywhere
 from calgeom._model.outcome import Json
-from calgeom._support.text import exact_text
+from calgeom._support.text import exact_text, latex_number, list_text
 
 _SHORT = 12  # symbols of a constant that is given exactly
+_ROOM = 5000  # characters of plain text, which with the statement is about two pages
 _ENDS_WRONG = r"So every sequence with $R_{p}(u) \to H(p)$ ends where the link is wrong."
 _BOUNDING = (
     "The certificate proves this by bounding the risk on boxes that cover all scores, out to infinity, in interval "
@@ -46,26 +59,61 @@ _BOUNDING = (
 
 def write_separation(c: Certified) -> list[Block]:
     p = read_vector(c.proof["p"])
+    try:
+        blocks = _separation_in_full(c, p)
+    except Unwritable:
+        risk = c.scores.expression(Affine.combination(p, c.form.outputs))
+        shown: list[Block] = [Continuation("The surrogate risk is"), Display([f"R_{{p}}(u) = {risk}."])]
+        blocks = [*details(c.n, lambda: shown, "Consider the surrogate risk."), _gap(c, p), Citation(_BOUNDING)]
+    return [Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')}"), *blocks, Paragraph(_ENDS_WRONG)]
+
+
+def _gap(c: Certified, p: Vector) -> Block:
+    """The risk at the certificate's point, and the level that it is below."""
     u = read_vector(c.proof["u"])
     level = number(c.proof["level"])
     risk = Affine.combination(p, c.form.outputs)
     (at_u,) = FloatProgram(c.form.dim, c.form.nodes, [risk])(np.array([u], dtype=float))[0]
     digits = next((d for d in range(4, 17) if f"{at_u:.{d}g}" != f"{float(level):.{d}g}"), 16) + 1
+    least = decimal(level, 15) if Fraction(f"{float(level):.15g}") == level else latex_number(level)
+    return Continuation(
+        rf"At $u^* = {vector(u)}$ the risk is about ${decimal(at_u, digits)}$. We show that it is at least ${least}$ "
+        f"wherever the link may predict {c.columns_text(c.columns.optimal(p), 'or')}."
+    )
 
-    def write() -> list[Block]:
-        return [Continuation("The surrogate risk is"), Display([f"R_{{p}}(u) = {c.scores.expression(risk)}."])]
 
-    optimal = c.columns_text(c.columns.optimal(p), "or")
-    return [
-        Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')}"),
-        *details(c.n, write, "Consider the surrogate risk under it."),
-        Continuation(
-            rf"At $u^* = {vector(u)}$ it is about ${decimal(at_u, digits)}$. But wherever the link may predict "
-            rf"{optimal}, it is at least a larger number, about ${decimal(level, digits)}$."
-        ),
-        Citation(_BOUNDING),
-        Continuation(_ENDS_WRONG),
-    ]
+def _separation_in_full(c: Certified, p: Vector) -> list[Block]:
+    losses = _without_softmax(c.claim.psi)
+    risk = total(losses.of(str(y)).scaled(x) for y, x in enumerate(p) if x)
+    blocks = [*losses.definitions([f"R_{{p}}(u) = {latex(risk)}"], "The surrogate risk is"), _gap(c, p)]
+    link = c.claim.given_link()
+    program = with_link_nodes(c.claim.psi, link)
+    for j, (t, rows) in link_pieces(link, program.size, [], c.proof).items():
+        if t in c.columns.optimal(p):
+            region = region_of(c.proof["pieces"][j]["chart"], program, rows)
+            bound = floor_blocks("R_{p}", risk, numeral(number(c.proof["level"])), region)
+            if bound is None or length([*blocks, *bound]) > _ROOM:
+                raise Unwritable
+            sides = [_side_text(region, x) for x in region.meanings if region.sides[x] != Range()]
+            where = f"we have {list_text(sides, most=len(sides))}" if sides else "we use nothing about the scores"
+            blocks += [Paragraph(f"On a region that predicts ${c.column(t)}$, {where}."), *bound]
+    return blocks
+
+
+def _side_text(region: Region, variable: Factor) -> str:
+    region = region.in_unit_steps(variable)
+    return bounds_text(region.meanings[variable], region.sides[variable])
+
+
+def _without_softmax(psi: Surrogate) -> ComposedLosses:
+    """For losses that are finite at all scores, so that a score can be moved to its best end."""
+    try:
+        require_defined_everywhere(psi, first=psi.dim)
+    except Invalid:
+        raise Unwritable from None
+    if psi.domain:
+        raise Unwritable
+    return ComposedLosses(psi)
 
 
 def write_avoidance(write_proof: WriteProof, c: Certified) -> list[Block]:
@@ -182,21 +230,37 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
     risk_name = f"R_{{{name}}}" if is_rational else "R"
     subject = rf"\lim_{{s \to \infty}} {risk_name}(u(s))" if moves else f"{risk_name}(u^*)"
 
+    least = from_term(level, {})
+    words = "The surrogate risk is" if is_rational else "With those weights, the surrogate risk is"
+    excess = f"{risk_name}(u) - " + (rf"\lim {risk_name}(u(s))" if moves else subject)
+
+    def risk_in(losses: Losses) -> Formula:
+        return total(losses.of(str(y)) * from_term(w, {}) for y, w in enumerate(weights) if w)
+
+    def claim(region: Region) -> Block:
+        value = f"= {latex(least)}" if least.size <= _SHORT else rf"\approx {decimal(samples(region)(least)[0, 0])}"
+        return Continuation(f"So ${subject} {value}$. We show that no scores have a lower risk.")
+
+    def by_monotonicity(region: Region) -> list[Block] | None:
+        with suppress(Unwritable, ArithmeticError):
+            losses = _without_softmax(psi)
+            risk = risk_in(losses)
+            if bound := floor_blocks(risk_name, risk, least, region):
+                return [*losses.definitions([f"{risk_name}(u) = {latex(risk)}"], words), claim(region), *bound]
+        return None
+
     def write() -> list[Block]:
         losses = ListedLosses(psi).shortest()
-        region = replace(region_of(entry["chart"], psi, psi.domain), softmax=losses.softmax)
-        risk = shortest(total(losses.of(str(y)) * from_term(w, {}) for y, w in enumerate(weights) if w))
-        least = from_term(level, {})
-        infimum = rf"\lim {risk_name}(u(s))" if moves else subject
-        excess = f"{risk_name}(u) - {infimum}"
-        value = f"= {latex(least)}" if least.size <= _SHORT else rf"\approx {decimal(samples(region)(least)[0, 0])}"
-        words = "The surrogate risk is" if is_rational else "With those weights, the surrogate risk is"
-        if entry is c.proof["distributions"][0]:
-            words = f"{losses.softmax_words()} {words}".strip()
+        plain = region_of(entry["chart"], psi, psi.domain)
+        region = replace(plain, softmax=losses.softmax)
+        risk = shortest(risk_in(losses))
+        if not argument(risk - least, region, NONNEGATIVE, 0) and (blocks := by_monotonicity(plain)):
+            return blocks
+        letter = losses.softmax_words() if entry is c.proof["distributions"][0] else ""
         return [
-            Continuation(words),
+            Continuation(f"{letter} {words}".strip()),
             display([f"{risk_name}(u) = {latex(risk)}"]),
-            Continuation(f"So ${subject} {value}$, and no scores have a lower risk."),
+            claim(region),
             *reasoned(excess, risk - least, region, NONNEGATIVE),
         ]
 

@@ -1,0 +1,133 @@
+"""That a risk is at least some level all over a region.
+
+Each variable in which it is monotone goes to its best end. What is left has a short argument, or a table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import reduce
+from itertools import combinations, islice
+from math import inf
+
+from calgeom._answers.propositions.document import Block, Continuation, length
+from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable
+from calgeom._answers.propositions.formulas.calculus import derivative, opened, substituted
+from calgeom._answers.propositions.formulas.limits import limit
+from calgeom._answers.propositions.formulas.losses import score
+from calgeom._answers.propositions.formulas.typesetting import inline, latex
+from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned
+from calgeom._answers.propositions.inequalities.reasons import argument, held_text, value_at
+from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.samples import samples
+from calgeom._answers.propositions.inequalities.tables import Tabulation
+from calgeom._answers.propositions.inequalities.termwise import number
+from calgeom._answers.propositions.notation import series
+from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range, between, point
+
+_MOST_CHARTS = 3
+_TABLE_NAMES = {1: ["x"], 2: ["x_{1}", "x_{2}"]}
+
+
+def floor_blocks(name: str, risk: Formula, level: Formula, region: Region) -> list[Block] | None:
+    """The risk has been displayed under this name. It is defined on the whole region, and has no softmax."""
+    with suppress(Unwritable, ArithmeticError):
+        if not samples(region).is_nonnegative(risk - level):
+            return None
+        faces = []
+        for chart in islice(_charts(risk, region), _MOST_CHARTS):
+            faces.append(_reduced(name, risk, chart))
+            if not faces[-1][1].varies:
+                break
+        blocks, rest, face = min(faces, key=lambda each: (len(_variables(*each[1:])), length(each[0])))
+        if blocks and (rest - level).rational is not None and rest.constant >= level.constant:
+            return blocks
+        if blocks and (reasons := _nonnegative("Y", rest - level, face)) is not None:
+            return [*blocks, Continuation("That exceeds the bound by $Y$, where"), *reasons]
+        if level.rational is not None and (table := _tabulated(rest, level.rational, face)):
+            return [*blocks, *table]
+    return None
+
+
+def _nonnegative(name: str, x: Formula, region: Region) -> list[Block] | None:
+    """With the named functions written out, if their signs alone do not show it."""
+    for form, depth in ((x, 0), (opened(x), 1)):
+        if found := argument(form, region, NONNEGATIVE, depth):
+            subject = f"{name} = {latex(form)}"
+            return reasoned(subject, form, region, NONNEGATIVE, found=found) or listed([f"${subject}$."])
+    return None
+
+
+def _variables(x: Formula, region: Region) -> list[Factor]:
+    used = region.in_chart(x).factors
+    return [variable for variable in region.meanings if variable in used]
+
+
+def _charts(risk: Formula, region: Region) -> Iterator[Region]:
+    """The variables that bound the region stay. The others may be any scores that make up a chart with them."""
+    free = [x for x in region.meanings if region.sides[x] == Range()]
+    for labels in combinations(region.scores, len(free)):
+        if (chart := region.with_scores_for(free, labels)) is not None:
+            yield reduce(Region.in_unit_steps, chart.meanings, chart)
+            if set(free).isdisjoint(_variables(risk, chart)):
+                return
+
+
+def _reduced(name: str, risk: Formula, region: Region) -> tuple[list[Block], Formula, Region]:
+    """The steps, what is then left of the risk, and the face of the region on which that is."""
+    blocks: list[Block] = []
+    variables = _variables(risk, region)
+    is_free = all(side == Range() for side in region.sides.values())
+    if variables and is_free and not derivative(risk, dict.fromkeys(map(score, region.scores), ONE)):
+        fixed = inline(region.meanings[variables[0]])
+        blocks.append(Continuation(f"Adding one number to every score changes nothing, so let ${fixed} = 0$."))
+        region = region.having(variables[0], point(0))
+        risk = region.in_scores(region.in_chart(risk))
+    while step := next(_steps(f"${name}$", risk, region), None):
+        own, risk, region = step
+        blocks += own
+    return blocks, risk, region
+
+
+def _steps(subject: str, risk: Formula, region: Region) -> Iterator[tuple[list[Block], Formula, Region]]:
+    charted = region.in_chart(risk)
+    for variable in _variables(risk, region):
+        slope = region.in_scores(derivative(charted, {variable: ONE}))
+        sign = samples(region).sign(slope)
+        if not sign or (reasons := _nonnegative("X", slope.scaled(sign), region)) is None:
+            continue
+        end = sign * region.sides[variable][sign < 0].value
+        meaning = inline(region.meanings[variable])
+        with suppress(Unwritable, ArithmeticError):
+            if abs(end) == inf:
+                rest = region.in_scores(limit(charted, variable, end))
+                place = rf"in the limit ${meaning} \to {'-' * (end < 0)}\infty$"
+                face = region
+            else:
+                rest = value_at(charted, variable, end, region)
+                place = f"at ${meaning} = {number(end)}$"
+                face = region.having(variable, point(end))
+            moving = f"${meaning}$ {'rises' if sign < 0 else 'falls'}{held_text(charted, variable, region)}"
+            blocks = [
+                Continuation(f"As {moving}, {subject} falls at the rate $X$, where"),
+                *reasons,
+                Continuation(f"So it is least {place}, where it is" + f" ${latex(rest)}$." * (not rest.varies)),
+                *[display([latex(rest)])] * rest.varies,
+            ]
+            yield blocks, rest, face
+
+
+def _tabulated(risk: Formula, level: Fraction, region: Region) -> list[Block] | None:
+    charted = region.in_chart(opened(risk))
+    variables = _variables(risk, region)
+    if len(variables) not in _TABLE_NAMES:
+        return None
+    new = {x: Factor(Kind.VARIABLE, name=name) for x, name in zip(variables, _TABLE_NAMES[len(variables)], strict=True)}
+    box = Region({z: between(region.sides[x].low.value, region.sides[x].high) for x, z in new.items()})
+    table = Tabulation(substituted(charted, {x: z.formula for x, z in new.items()}), box, level)
+    if (rows := table.rows()) is None:
+        return None
+    meanings = series([f"{z.name} = {inline(region.meanings[x])}" for x, z in new.items()])
+    return [Continuation(f"Put {meanings}, and write $f$ for the risk there. Then"), *table.blocks(rows)]
