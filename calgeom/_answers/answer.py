@@ -24,6 +24,7 @@ from calgeom._model.surrogate import definition
 from calgeom._provers.bounds.effort import thoroughly
 from calgeom._provers.convex import route as convex
 from calgeom._provers.general.improvement import route as improvement
+from calgeom._provers.general.largest_share.bound import largest_share_bound
 from calgeom._provers.polyhedral.links.found import BestRule
 from calgeom._support.budget import budget
 from calgeom._support.errors import InputError, UndecidedError
@@ -138,7 +139,13 @@ class Answer:
     def _usual_bound(self) -> RegretBound | str:
         outcome = self.outcome
         assert outcome is not None
-        found = "this proof gives none" if outcome.bound is None else self._confirmed(outcome.bound)
+        if outcome.bound is None or outcome.link is None:
+            return "this proof gives none"
+        if outcome.quick_bound is None and not self.question.psi.is_piecewise_linear:
+            found = self._confirmed(partial(largest_share_bound, self.question, outcome.link))
+            if not isinstance(found, str) and (found.constant or math.inf) < _stated_constant(outcome):
+                return found
+        found = self._confirmed(outcome.bound)
         return self._confirmed(outcome.quick_bound) if isinstance(found, str) and outcome.quick_bound else found
 
     @cached_property
@@ -248,6 +255,12 @@ def _stating(outcome: Outcome, bound: RegretBound | str) -> Outcome | None:
     return (
         None if proof.get("regret_bound") == statement else replace(outcome, proof=proof | {"regret_bound": statement})
     )
+
+
+def _stated_constant(outcome: Outcome) -> Fraction | float:
+    """Of the bound that the proof of the yes has itself."""
+    stated = outcome.proof_json().get("regret_bound")
+    return math.inf if stated is None else Fraction(stated["constant"])
 
 
 def _constant(answer: Answer) -> Fraction | float:

@@ -23,6 +23,7 @@ from calgeom._kernel.format1.convex.scores import prove_by_scores
 from calgeom._kernel.format1.convex.tangents import refute_by_tangents
 from calgeom._kernel.format1.convex.twins import refute_by_twins
 from calgeom._kernel.improvement.rule import prove_by_improvement
+from calgeom._kernel.largest_share.bound import FIELD, require_bound_at_largest_share
 from calgeom._kernel.numbers import Json
 from calgeom._kernel.polyhedral.best_link import prove_best_link
 from calgeom._kernel.polyhedral.containment import prove_by_containment
@@ -73,6 +74,9 @@ def check_claim(claim: Claim, calibrated: bool, proof: Json) -> None:
     rule = RULES[proof["kind"]]
     has_link = claim.link is not None
     require(calibrated is rule.calibrated and rule.link in (None, has_link), "the proof is not for the stated claim")
+    if calibrated and FIELD in claim.bound_proof:  # this bound has a proof that needs no other
+        require_bound_at_largest_share(claim, claim.given_or_offered_link(proof), claim.bound_proof[FIELD])
+        claim = claim.with_parts(regret_bound=None, bound_proof={})
     for feature in features(claim):  # (1)
         require(feature in rule.understands, f"this kind of proof does not cover {feature.value}")
     rule.check(claim, proof)  # (2)

@@ -45,6 +45,8 @@ class Worst(NamedTuple):
     p: Floats
     prediction: int
     estimates: dict[int, float]
+    u: Floats | None = None
+    """Scores with those estimates."""
 
 
 class _Candidate(NamedTuple):
@@ -73,7 +75,9 @@ def largest_ratio(question: Question, exponent: float, near_worst: Sequence[Wors
     report("searching for a lower bound on the regret constant")
     with np.errstate(all="ignore"), suppress(Unbounded):  # the risk need be bounded only under the allowed p
         search = _Search(question, exponent)
-        candidates = [candidate for each in near_worst for candidate in search.in_region(each.p, each.prediction)]
+        starts = [each for each in near_worst if each.u is not None][:2]
+        starts += [each._replace(u=None) for each in near_worst][: 4 - len(starts)]  # at a kink, u may be stuck
+        candidates = [candidate for each in starts for candidate in search.in_region(each.p, each.prediction, each.u)]
         found = [candidate for vertices in allowed_polytopes(question) for candidate in search.on_segments(vertices)]
         found = _best(found)
         if search.has_few_scores:

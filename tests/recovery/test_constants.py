@@ -144,6 +144,10 @@ SHARP = {
     "exponential, one-vs-all": lambda: (S.one_vs_all(3, margin="exponential"), [[0, 1, 1], [9, 0, 9], [9, 9, 0]]),
     "all thresholds": lambda: (all_thresholds(4), losses.ordinal(4), links.count(3)),
     "least squares": lambda: (S.least_squares(6), losses.ordinal(6)),
+    "squared hinge": lambda: (S.one_vs_all(6, margin="squared_hinge"), losses.ordinal(6).matrix),
+    "focal": lambda: (S.focal(3), losses.zero_one(3), links.argmax(3)),
+    "poly-1": lambda: (S.poly_1(3, 2), losses.zero_one(3), links.argmax(3)),
+    "generalised cross-entropy": lambda: (S.generalised_cross_entropy(10), losses.zero_one(10), links.argmax(10)),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 

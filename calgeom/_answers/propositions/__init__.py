@@ -34,15 +34,23 @@ from calgeom._answers.propositions.writers import (
     walls,
     witness,
 )
+from calgeom._answers.propositions.writers.bounds.convex import means_bound, scores_bound
+from calgeom._answers.propositions.writers.bounds.largest_share import largest_share_blocks
 from calgeom._answers.propositions.writers.dimension import dimension_proposition
 from calgeom._answers.propositions.writers.family import family_proposition
 from calgeom._answers.propositions.writers.outline import write_outline
 from calgeom._answers.propositions.writers.recovery import proofs as recovery
+from calgeom._kernel.largest_share.bound import FIELD
 from calgeom._model.outcome import Json
 
 
 def write_proof(certified: Certified) -> list[Block]:
-    return WRITERS.get(certified.proof["kind"], write_outline)(certified)
+    if FIELD in (certified.document.get("regret_bound") or {}).get("proof", {}):
+        return _with_largest_share(certified)
+    kind = certified.proof["kind"]
+    blocks = WRITERS.get(kind, write_outline)(certified)
+    has_bound = kind in BOUNDS and certified.document.get("regret_bound") is not None
+    return [*blocks, *BOUNDS[kind](certified)] if has_bound else blocks
 
 
 WRITERS: dict[str, Callable[[Certified], list[Block]]] = {
@@ -80,11 +88,25 @@ WRITERS: dict[str, Callable[[Certified], list[Block]]] = {
     "proportional": refutations.write_proportional,
 }
 
+BOUNDS: dict[str, Callable[[Certified], list[Block]]] = {"means": means_bound, "scores": scores_bound}
+"""For the rules whose writers do not prove their regret bound."""
+
 STATEMENTS: dict[str, Callable[[Json], Proposition]] = {
     "dimension": dimension_proposition,
     "family": partial(family_proposition, write_proof),
 }
 """For the certificates that are not one verdict."""
+
+
+def _with_largest_share(certified: Certified) -> list[Block]:
+    """That bound's proof shows calibration too. So it stands alone, unless the other is complete and says more."""
+    alone = largest_share_blocks(certified, follows_a_proof=False)
+    if alone and certified.proof["kind"] == "recovery":
+        return alone
+    other = write_proof(Certified(certified.document | {"regret_bound": None}))
+    if alone and not Proposition([], other).is_complete:
+        return alone
+    return [*other, *largest_share_blocks(certified, follows_a_proof=True)]
 
 
 def proposition(document: Json) -> Proposition:
@@ -94,5 +116,5 @@ def proposition(document: Json) -> Proposition:
         return STATEMENTS[kind](document)
     certified = Certified(document)
     blocks = with_kinks_explained(write_proof(certified))
-    bound = next((block for block in blocks if isinstance(block, ProvedBound)), ProvedBound(False))
+    bound = next((block for block in reversed(blocks) if isinstance(block, ProvedBound)), ProvedBound(False))
     return Proposition(statement(certified, bound), blocks)

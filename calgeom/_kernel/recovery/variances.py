@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 from math import floor, inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calgeom._kernel.calculus.boxes import Box, box, is_bounded
 from calgeom._kernel.calculus.ranges import POSITIVE, Range, between, hull, point
@@ -131,12 +131,18 @@ def mark_below(q: Fraction) -> int:
 
 
 @lru_cache(maxsize=16)
-def tabulated(f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fraction, ...]) -> Divergence:
-    """The cells cover the line, so their estimates cover [0, 1]. Each value of q gets the most of any cell with it."""
+def tabulated(
+    f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fraction, ...], most: Any = inf
+) -> Divergence:
+    """The cells cover the line, so their estimates cover [0, 1]. Each value of q gets the most of any cell with it.
+
+    The variance is known never to exceed `most`.
+    """
     where = EVERYWHERE[variable_of(f)].side(variable_of(f))
     require(all(a < b for a, b in pairwise([where.low.value, *edges, where.high])), "the cells are not in order")
     cells = [end_cell(f, g, -1, edges[0], rates[0]), end_cell(f, g, 1, edges[-1], rates[1])]
     cells += [inner_cell(f, g, low, high) for low, high in pairwise(edges)]
+    cells = [Cell(estimates, min(variance, most)) for estimates, variance in cells]
     largest = max(cell.variance for cell in cells)
     require(largest < inf, TOO_FLAT)
     if any(cell.estimates.low.value == -inf or cell.estimates.high == inf for cell in cells):
@@ -154,10 +160,13 @@ def tabulated(f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fracti
 
 
 def line_divergence(f: Term, g: Term, entry: Json) -> Divergence:
+    variance: Any = inf
+    if "variance" in entry:
+        variance = number(entry["variance"])
+        require_variance(f, g, variance, recorded_signs(entry))
     if "cells" in entry:
-        return tabulated(f, g, tuple(map(number, entry["cells"])), vector(entry["rates"], 2))
-    variance = number(entry["variance"])
-    require_variance(f, g, variance, recorded_signs(entry))
+        return tabulated(f, g, tuple(map(number, entry["cells"])), vector(entry["rates"], 2), variance)
+    require(variance < inf, NO_BOUND)
     factor = bernoulli_factor(f, g)
     return Quadratic(variance) if factor is None else Bernoulli(factor)
 
@@ -199,6 +208,25 @@ def pinsker_factor(functions: frozenset[Term]) -> Fraction:
     return of_small + 4 * of_large
 
 
+@lru_cache(maxsize=16)
+def fastest_growth(functions: frozenset[Term]) -> Any:
+    """The largest ρ = h′, for a softmax with these convex f. The regret is at least the relative entropy over that.
+
+    For a minimiser z has m_j = ν·h(z_j), and the regret is ν·Σ ∫ (h(z_j) - h)/h ds, from each s_j to z_j. Now
+    ds >= dh/ρ, so that is at least 1/ρ times the Poisson divergence of m from ν·h(s), and so from W·q.
+    """
+    ends = [OPEN_UNIT_INTERVAL & between(0, FINE_EDGES[0]), OPEN_UNIT_INTERVAL & between(1 - SMALL_EDGES[0], 1)]
+    cells = [*pairwise(FINE_EDGES), *((1 - high, 1 - low) for low, high in pairwise(SMALL_EDGES))]
+    largest = Fraction(0)
+    for f in functions:
+        steepness = -derivative(f, SHARE)
+        rho = -derivative(steepness, SHARE) / steepness / steepness
+        largest = max(largest, *(enclosure(rho, SHARE, end).high for end in ends))
+        if largest < inf:
+            largest = max(largest, *(on_cell(rho, SHARE, *cell).high for cell in cells))
+    return largest
+
+
 def estimated_means(chart: Chart, estimates: Mapping[int, Estimate], entries: Mapping[Functions, Json]) -> Means:
     """`entries` has, for each distinct function, the proof of what its errors cost."""
     divergences: dict[Functions, Divergence | None] = {}
@@ -208,15 +236,22 @@ def estimated_means(chart: Chart, estimates: Mapping[int, Estimate], entries: Ma
     by_variable = {j: divergences.get(estimate.functions) for j, estimate in estimates.items()}
 
     softmaxes = []
+    scales = {j: estimate.scale for j, estimate in estimates.items()}
     for shares in chart.large_softmaxes:
         if shares[0] not in estimates:  # no loss uses it
             continue
         functions = frozenset(estimates[j].functions.f for j in shares)
-        if functions == {CROSS_ENTROPY}:
-            by_variable |= dict.fromkeys(shares, Poisson())
-            softmaxes.append(Softmax(shares, Fraction(1)))
-        else:
+        growth = factor = Fraction(1)
+        if functions != {CROSS_ENTROPY}:
             for f in functions:
                 require_rising_share(f, recorded_signs(entries[Functions(f)]))
-            softmaxes.append(Softmax(shares, pinsker_factor(functions)))
-    return Means({j: Mean(e.code, e.weights, e.scale, by_variable[j]) for j, e in sorted(estimates.items())}, softmaxes)
+            growth = fastest_growth(functions)
+            factor = pinsker_factor(functions)
+        if growth <= factor:
+            by_variable |= dict.fromkeys(shares, Poisson())
+            scales |= {j: scales[j] / growth for j in shares}
+            factor = Fraction(1)
+        softmaxes.append(Softmax(shares, factor))
+    return Means(
+        {j: Mean(e.code, e.weights, scales[j], by_variable[j]) for j, e in sorted(estimates.items())}, softmaxes
+    )

@@ -1,7 +1,8 @@
 """The check of a stated constant, for a link that follows estimated means."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import Any
 
 from calgeom._kernel.affine import Affine
 from calgeom._kernel.claim import Claim
@@ -20,11 +21,13 @@ def stated_square(claim: Claim) -> Fraction:
     return bound.constant**2
 
 
-def short_square(means: Means, pair: Pair) -> Fraction:
-    """The smaller of the two c² that need no lines."""
+def short_squares(means: Means, pair: Pair) -> Iterator[Any]:
+    """The c² that need no lines."""
     slopes = pair.slopes
-    square = cauchy_schwarz.squared_constant(means, slopes)
-    return min(square, pinsker.squared_constant(means, slopes)) if pair.is_homogeneous else square
+    if pair.is_homogeneous:
+        for rescaled in means.rescalings:
+            yield pinsker.squared_constant(rescaled, slopes)
+    yield cauchy_schwarz.squared_constant(means, slopes)
 
 
 def require_bound_on_pairs(claim: Claim, means: Means, outlines: Sequence[Outline], pairs: Iterable[Pair]) -> None:
@@ -38,7 +41,7 @@ def require_bound_on_pairs(claim: Claim, means: Means, outlines: Sequence[Outlin
             if pair.piece not in regions:
                 regions[pair.piece] = region_of(means, pair)
             require(needed_square(claim, means, pair, regions[pair.piece], sharpened[pair.name]) <= square, NO_BOUND)
-        elif short_square(means, pair) > square:
+        elif all(own > square for own in short_squares(means, pair)):
             require(not pair.can_lose(claim), NO_BOUND)
 
 
@@ -50,6 +53,10 @@ def require_bound_on_pieces(claim: Claim, means: Means, pieces: Sequence[Piece])
 def require_bound_on_scores(claim: Claim, means: Means, columns: Sequence[int], scores: Sequence[Affine]) -> None:
     """The link takes the largest score, and the limits of the scores are the negated risks of all the columns."""
     scores = above_least(scores)
-    if all(method.squared_ceiling(means, scores) > stated_square(claim) for method in (cauchy_schwarz, pinsker)):
+    square = stated_square(claim)
+    if (
+        cauchy_schwarz.squared_ceiling(means, scores) > square
+        and pinsker.squared_ceiling(means.in_own_units, scores) > square
+    ):
         outlines = [(t, [score]) for t, score in zip(columns, scores, strict=True)]
         require_bound_on_pairs(claim, means, outlines, pairs_of_scores(claim, columns, scores))

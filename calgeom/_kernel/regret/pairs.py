@@ -4,7 +4,7 @@ Under p, let mean j have the weight W_j = p·weights and the value η_j = p·cod
 is e_j = W_j·(η_j - q_j). The surrogate regret is at least Σ scale_j·W_j·D_j(η_j, q_j).
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -45,12 +45,29 @@ class Softmax(NamedTuple):
     factor: Fraction
 
 
-class Rescaled(NamedTuple):
-    """A mean that costs at least `scale` times a Poisson divergence, once it is divided by `unit`."""
+class Rescaled:
+    """The means whose variance function is at most a multiple of τ, each divided by a positive unit.
 
-    unit: Fraction
-    code: Affine
-    scale: Fraction
+    Each then costs at least its entry of `scales`, times a Poisson divergence.
+    """
+
+    def __init__(self, means: Mapping[int, Mean], units: Mapping[int, Fraction]) -> None:
+        self.units: dict[int, Fraction] = {}
+        self.codes: dict[int, Affine] = {}
+        self.scales: dict[int, Fraction] = {}
+        for j, (code, _, scale, divergence) in means.items():
+            if j in units and divergence is not None and divergence.steepest < inf:
+                self.units[j] = units[j]
+                self.codes[j] = times(1 / units[j], code)
+                self.scales[j] = scale * units[j] / divergence.steepest
+
+    def mass(self, used: Iterable[int]) -> Fraction:
+        """The largest sum of these means, under any p."""
+        return max(combine((1, self.codes[j]) for j in used).values())
+
+    @cached_property
+    def whole_mass(self) -> Fraction:
+        return self.mass(self.codes)
 
 
 @dataclass(frozen=True)
@@ -68,14 +85,16 @@ class Means:
         return {j: self.divergence(j).largest / mean.scale for j, mean in self.of.items() if j not in grouped}
 
     @cached_property
-    def rescaled(self) -> dict[int, Rescaled]:
-        """The means whose variance function is at most a multiple of τ. Each unit is the largest entry of the code."""
-        found = {}
-        for j, mean in self.of.items():
-            if mean.code and mean.divergence is not None and mean.divergence.steepest < inf:
-                unit = max(mean.code.values())
-                found[j] = Rescaled(unit, times(1 / unit, mean.code), mean.scale * unit / mean.divergence.steepest)
-        return found
+    def in_own_units(self) -> Rescaled:
+        """The unit of each is the largest entry of its code."""
+        return Rescaled(self.of, {j: max(mean.code.values()) for j, mean in self.of.items() if mean.code})
+
+    @cached_property
+    def rescalings(self) -> list[Rescaled]:
+        """In their own units, and as they are."""
+        if all(unit == 1 for unit in self.in_own_units.units.values()):
+            return [self.in_own_units]
+        return [self.in_own_units, Rescaled(self.of, dict.fromkeys(self.in_own_units.units, Fraction(1)))]
 
     @cached_property
     def _weight_classes(self) -> tuple[dict[int, int], list[Affine]]:

@@ -12,28 +12,31 @@ from fractions import Fraction
 from math import inf
 from typing import Any
 
-from calgeom._kernel.affine import CONSTANT, Affine, combine, linear
+from calgeom._kernel.affine import CONSTANT, Affine, linear
 from calgeom._kernel.polling import poll
-from calgeom._kernel.regret.pairs import Means
+from calgeom._kernel.regret.pairs import Rescaled
+
+FEW_MEANS = 32  # with more, M is taken over all the means
 
 
-def factor(means: Means, used: Collection[int]) -> Any:
+def factor(means: Rescaled, used: Collection[int]) -> Any:
     """The squared constant for R = 1. It is infinite if the argument does not apply to one of these means."""
-    if any(j not in means.rescaled for j in used):
+    if any(j not in means.units for j in used):
         return inf
-    own = [means.rescaled[j] for j in used]
-    mass = combine((1, each.code) for each in own)  # M, as a function of p
-    return max(mass.values()) / min(each.scale for each in own) / 2 if own else Fraction(0)
+    if not used:
+        return Fraction(0)
+    mass = means.whole_mass if len(used) > FEW_MEANS else means.mass(used)
+    return mass / min(means.scales[j] for j in used) / 2
 
 
-def squared_constant(means: Means, slopes: Affine) -> Any:
+def squared_constant(means: Rescaled, slopes: Affine) -> Any:
     if (of_unit_range := factor(means, slopes)) == inf:
         return inf
-    entries = [Fraction(0), *(b * means.rescaled[j].unit for j, b in slopes.items())]
+    entries = [Fraction(0), *(b * means.units[j] for j, b in slopes.items())]
     return of_unit_range * (max(entries) - min(entries)) ** 2
 
 
-def squared_ceiling(means: Means, scores: Sequence[Affine]) -> Any:
+def squared_ceiling(means: Rescaled, scores: Sequence[Affine]) -> Any:
     """At least the squared constant for the difference of any two scores, whose coefficients are nonnegative."""
     of_unit_range = factor(means, {j for score in scores for j in linear(score)})
     if of_unit_range == inf or len({score.get(CONSTANT) for score in scores}) > 1:
@@ -41,5 +44,5 @@ def squared_ceiling(means: Means, scores: Sequence[Affine]) -> Any:
     largest = Fraction(0)
     for score in scores:
         poll()
-        largest = max([largest, *(b * means.rescaled[j].unit for j, b in linear(score).items())])
+        largest = max([largest, *(b * means.units[j] for j, b in linear(score).items())])
     return of_unit_range * (2 * largest) ** 2

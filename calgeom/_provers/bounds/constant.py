@@ -7,17 +7,19 @@ to symmetry, the pairs with the largest are then sharpened, until the others' fi
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from math import inf
 from statistics import median
+from typing import Any
 
 import numpy as np
 
 from calgeom._kernel.errors import Invalid
-from calgeom._kernel.regret.bound import short_square
+from calgeom._kernel.regret.bound import short_squares
+from calgeom._kernel.regret.divergences import Tabulated
 from calgeom._kernel.regret.pairs import Means, Pair
 from calgeom._kernel.regret.symmetry import representatives
 from calgeom._model.certificate import Json, target_of
@@ -33,9 +35,9 @@ from calgeom._support.errors import UndecidedError
 
 _LARGEST_TABLE = 100_000  # entries of the loss, or of the means' codes
 _FEW_PAIRS = 12
-_LITTLE_WORK = 250  # the number of pairs, times that of labels and means
-_LITTLE_ROOM = 1.03  # up to there
-_ROOM = 1.08  # for more, where it halves the work
+# By what factor c² exceeds the largest ratio, up to so many pairs times labels and means. More room needs fewer lines.
+_ROOMS = {250: 1.03, 6000: 1.08, inf: 1.15}
+_MOST_ROOM_IN_TABLES = 1.08  # their cells, and their splits, have taken the rest
 _WORTHWHILE = Fraction(94, 100)  # a c² that is not below this share of the first is not worth its longer proof
 _TRIAL_PAIRS = 5  # after these, the constant so far says how many pairs will need lines
 _SMALL_GAP = 0.02
@@ -51,7 +53,7 @@ def _can_be_sharpened(link: Following, means: Means) -> bool:
 
 def _search(link: Following, means: Means) -> Search:
     target = target_of(link.question)
-    return Search(target, FloatMeans(target.n, means), Effort(), _LITTLE_ROOM)
+    return Search(target, FloatMeans(target.n, means), Effort(), min(_ROOMS.values()))
 
 
 def _ranked(search: Search, pairs: Iterable[Pair]) -> list[tuple[Fraction, Pair]]:
@@ -60,8 +62,18 @@ def _ranked(search: Search, pairs: Iterable[Pair]) -> list[tuple[Fraction, Pair]
     ranks = np.array([np.unique(costs, return_inverse=True)[1] for costs in columns.T]).T  # quicker than fractions
     losing = [pair for pair in polled(pairs) if (ranks[pair.column] > ranks[pair.rival]).any()]
     search.effort.spend(len(losing) * (50 + 3 * sum(len(pair.slopes) for pair in losing[:5])))
-    squares = [(short_square(search.means.exact, pair), pair) for pair in polled(losing)]
-    return sorted(squares, key=lambda entry: entry[0], reverse=True)
+    squares = [(min(short_squares(search.means.exact, pair)), pair) for pair in polled(losing)]
+    largest = max((own for own, _ in squares), default=None)
+
+    rescaled = search.means.exact.in_own_units
+
+    def rank(entry: tuple[Fraction, Pair]) -> tuple[Fraction, Any]:
+        """Pinsker's constant sees only one label's weight. So ties go by the variance of the gap, which sees all."""
+        own, pair = entry
+        slopes = pair.slopes.items() if own == largest else ()
+        return own, sum((b * rescaled.units[j]) ** 2 / rescaled.scales[j] for j, b in slopes if j in rescaled.units)
+
+    return sorted(squares, key=rank, reverse=True)
 
 
 def sharpest(link: Following, first: Constant, sampled: Means, sharp: Callable[[], Constant]) -> Constant:
@@ -93,19 +105,21 @@ def sharp_constant(link: Following, means: Means) -> Constant:
         ranked = _ranked(search, representatives(link.pairs(means), [each for _, each in symmetries]))
     except TooLong:
         return Constant(link.first_square(means), is_cut_short=True)
-    if len(ranked) * (search.target.n + len(means.of)) > _LITTLE_WORK:
-        search.room = _ROOM
 
     proofs: dict[str, list[Json]] = {}
+    square = Fraction(0)
     is_cut_short = False
     try:
         with np.errstate(all="ignore"):
-            _sharpen(search, ranked, proofs)
+            for pair, lines in _sharpened(search, ranked):
+                proofs[pair.name] = lines
+                square = search.square
     except TooLong:
         is_cut_short = True
     except OverflowError:
         pass
-    square = max(search.square if proofs else Fraction(0), *(own for own, _ in ranked[len(proofs) :][:1]), Fraction(0))
+    if len(proofs) < len(ranked):
+        square = max(square, ranked[len(proofs)][0])
     proof: Json = {"pairs": {pair.name: proofs[pair.name] for own, pair in ranked if own > square}}
     if proof["pairs"] or link.is_large:
         proof["symmetries"] = [entry for entry, _ in symmetries]
@@ -113,25 +127,35 @@ def sharp_constant(link: Following, means: Means) -> Constant:
     return Constant(square, {name: part for name, part in proof.items() if part}, near_worst, is_cut_short)
 
 
-def _sharpen(search: Search, ranked: list[tuple[Fraction, Pair]], proofs: dict[str, list[Json]]) -> None:
-    """Add lines for the pairs in turn, until one does not need them or gets none."""
+def _count_above(ranked: list[tuple[Fraction, Pair]], square: Fraction) -> int:
+    return bisect_left(ranked, -square, key=lambda entry: -entry[0])
+
+
+def _sharpened(search: Search, ranked: list[tuple[Fraction, Pair]]) -> Iterator[tuple[Pair, list[Json]]]:
+    """Lines for the pairs in turn, until one does not need them or gets none."""
     if not ranked:
         return
     first = ranked[0][0]
-    search.square = _attained(search, ranked) * Fraction(search.room)
+    attained = _attained(search, ranked)
+    means = search.means.exact.of.values()
+    work = _count_above(ranked, attained) * (search.target.n + len(means))
+    search.room = next(room for most, room in _ROOMS.items() if work <= most)
+    if any(isinstance(mean.divergence, Tabulated) for mean in means):
+        search.room = min(search.room, _MOST_ROOM_IN_TABLES)
+    search.square = attained * Fraction(search.room)
+    worthwhile = first * max(_WORTHWHILE, Fraction(search.room / max(_ROOMS.values())))
+
     costs: list[float] = []
     for own, pair in ranked:
-        most = min(own, _WORTHWHILE * first)
-        if search.square >= most:
+        if search.square >= min(own, worthwhile):
             return
         if len(costs) >= _TRIAL_PAIRS:  # give up as soon as the work is seen to be too much, and not once it is done
-            count = bisect_left(ranked, -search.square, key=lambda entry: -entry[0])
-            search.effort.expect((count - len(costs)) * median(costs) / 2)
+            search.effort.expect((_count_above(ranked, search.square) - len(costs)) * median(costs) / 2)
         report(f"sharpening the regret bound: pair {len(costs) + 1}")
         before = search.effort.spent
-        if (lines := search.lines_for(pair).cover(most)) is None:
+        if (lines := search.lines_for(pair).cover(min(own, worthwhile))) is None:
             return
-        proofs[pair.name] = lines
+        yield pair, lines
         costs.append(search.effort.spent - before)
 
 
@@ -141,7 +165,7 @@ def _attained(search: Search, ranked: list[tuple[Fraction, Pair]]) -> Fraction:
     # The gentlest slope that makes a gap worth its regret. If none does, the rival is never better on this area.
     ratio = next(filter(None, (search.lines_for(top).probe(_AIMS[0], first / 4**k) for k in range(12))), first / 100)
     for share in _SAMPLE:
-        count = bisect_left(ranked, -ratio * Fraction(search.room), key=lambda entry: -entry[0])
+        count = _count_above(ranked, ratio * Fraction(search.room))
         lines = search.lines_for(ranked[int(share * count)][1])
         for aim in _AIMS:
             ratio = max(ratio, lines.probe(aim, ratio))

@@ -115,7 +115,7 @@ class _TabulatedCumulants(Cumulants):
         self._potentials = self._table.at(self._parameters)[1]
 
     def _grid(self) -> Floats:
-        return self._table.means
+        return np.append(self._table.means, np.linspace(0, 1, 65))  # a cell can be long
 
     def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
         moved, potentials = self._table.at(self._parameters + tilts)

@@ -13,7 +13,7 @@ import numpy as np
 from calgeom._expression.floating import Floats
 from calgeom._kernel.affine import CONSTANT, Affine
 from calgeom._kernel.regret import pinsker
-from calgeom._kernel.regret.bound import short_square
+from calgeom._kernel.regret.bound import short_squares
 from calgeom._kernel.regret.cauchy_schwarz import softmax_term
 from calgeom._kernel.regret.pairs import Means, Pair, Piece, above_least, pairs_of_pieces, pairs_of_scores
 from calgeom._kernel.regret.symmetry import Outline
@@ -95,8 +95,8 @@ class Scores:
             spread = np.ptp(table[:, own], axis=1).max() + 2 * noise[own].max() / unit
             total += softmax_term(means, softmax, 2 * Fraction(spread))[1]
         square = 2 * total
-        if not has_constants and (factor := pinsker.factor(means, means.of)) < inf:
-            units = np.array([means.rescaled[j].unit for j in means.of], dtype=float)
+        if not has_constants and (factor := pinsker.factor(means.in_own_units, means.of)) < inf:
+            units = np.array([means.in_own_units.units[j] for j in means.of], dtype=float)
             square = min(square, factor * (2 * Fraction((table * units).max())) ** 2)
         return square * Fraction(unit) ** 2 * (1 + Fraction(1, 10**9))
 
@@ -106,4 +106,4 @@ Following = Pieces | Scores
 
 def _largest_square(means: Means, pairs: Iterator[Pair]) -> Fraction:
     distinct = {(frozenset(pair.slopes.items()), pair.is_homogeneous): pair for pair in polled(pairs)}
-    return max((short_square(means, pair) for pair in polled(distinct.values())), default=Fraction(0))
+    return max((min(short_squares(means, pair)) for pair in polled(distinct.values())), default=Fraction(0))

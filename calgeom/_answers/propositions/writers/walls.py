@@ -31,6 +31,7 @@ from calgeom._answers.propositions.smooth import (
     values_text,
     wall_point,
 )
+from calgeom._answers.propositions.writers.bounds.convex import CURVATURES, proper_bound
 from calgeom._answers.propositions.writers.decoding import estimate_blocks, mean_choices
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector, dot
@@ -209,7 +210,7 @@ def write_cuts(c: Certified) -> list[Block]:
 
 def _bound_blocks(c: Certified, pieces: Mapping[str, tuple[int, list[affine.Affine]]]) -> list[Block]:
     """The checker's own constant, from bounds on the second derivatives."""
-    if c.document.get("regret_bound") is None or "proper" in c.proof:
+    if c.document.get("regret_bound") is None:
         return []
     psi = c.claim.psi
     checked = cut_checker(psi, c.proof)
@@ -222,20 +223,19 @@ def _bound_blocks(c: Certified, pieces: Mapping[str, tuple[int, list[affine.Affi
         forms = [{y: d for y, d in enumerate(cut.form) if d} for cut in cuts]
         for _, _, weights in regret_weights(c.claim, forms, t, entry["areas"]):
             heaviest = max(heaviest, sum(weights.values(), Fraction(0)))
-            for cut in (cuts[i] for i, weight in weights.items() if weight):
+            for cut in (cuts[i] for i, weight in weights.items() if weight and "proper" not in c.proof):
                 bend = curvature([cut.direction])
                 least = rounded(End(cut.least_scale)).value
                 values[bend, least] = 2 * bend / least**2
     if not values:
-        return []
+        return proper_bound(c, heaviest) if "proper" in c.proof else []
     (bend, least), square = max(values.items(), key=lambda pair: pair[1])
     is_scaled = any(cut["label"] is not None for entry in c.proof["pieces"].values() for cut in entry["cuts"])
     shown = rf"$K = {latex_number(bend)}$" + (rf" and $m \ge {number(least)}$" if is_scaled else "")
     return [
         Paragraph(
-            r"\emph{The bound.} Along $\delta$, a square or Huber term has a second derivative of at most twice its "
-            "argument's squared rate, and a log-sum-exp one of at most a quarter of the squared range of its "
-            r"arguments' rates. So that of each $\psi_{y}$ is at most some $K$, and a slope $s$ means a regret of at "
+            rf"\emph{{The bound.}} Along $\delta$, {CURVATURES}. "
+            r"So that of each $\psi_{y}$ is at most some $K$, and a slope $s$ means a regret of at "
             f"least $s^2/(2K)$. {'Here' if len(values) == 1 else 'On the worst wall,'} {shown}. Hence "
             rf"$-p \cdot D$ is at most $\sqrt{{2K}}{'/m' * is_scaled}$ times the root of the regret. In each region, "
             r"the target regret is at most a combination of these $-p \cdot D$, with weights that add up to at most "

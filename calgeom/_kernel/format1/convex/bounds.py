@@ -114,20 +114,28 @@ def means_constant(psi: Surrogate, link: MeanLink, separations: Sequence[Fractio
     A wrong choice costs at most a combination of the errors in the means. Each error is at most a slope of the risk
     over its `separation`, which is a lower bound on the estimate's denominator.
     """
+    factors = [c for estimate in link.estimates if (c := exponential_factor(psi, estimate, link.weights)) is not None]
+    if len(factors) == len(link.estimates):
+        totals = (sum((abs(b) * c for b, c in zip(gap, factors, strict=True)), Fraction(0)) for gap in gaps_of(link))
+        return max(totals, default=Fraction(0))
+    return root_above(2 * means_curvature(psi, link, separations))
+
+
+def gaps_of(link: MeanLink) -> set[Vector]:
+    """The differences of two choices' coefficients on the estimates."""
     gaps = set()
     for (_, first), (_, second) in combinations(link.choices, 2):
         poll()
         gaps.add(tuple(a - b for a, b in zip(first[1:], second[1:], strict=True)))
+    return gaps
 
-    factors = [c for estimate in link.estimates if (c := exponential_factor(psi, estimate, link.weights)) is not None]
-    if len(factors) == len(link.estimates):
-        totals = (sum((abs(b) * c for b, c in zip(gap, factors, strict=True)), Fraction(0)) for gap in gaps)
-        return max(totals, default=Fraction(0))
 
+def means_curvature(psi: Surrogate, link: MeanLink, separations: Sequence[Fraction]) -> Fraction:
+    """A bound on the second derivatives, along any step whose slope is at least the target regret."""
     curvature = Curvature(psi)
     steps = [times(1 / least, e.direction) for e, least in zip(link.estimates, separations, strict=True)]
-    bounds = (curvature([times(b, step) for b, step in zip(gap, steps, strict=True) if b]) for gap in gaps)
-    return root_above(2 * max(bounds, default=Fraction(0)))
+    bounds = (curvature([times(b, step) for b, step in zip(gap, steps, strict=True) if b]) for gap in gaps_of(link))
+    return max(bounds, default=Fraction(0))
 
 
 def exponential_factor(psi: Surrogate, estimate: Estimate, w: Vector) -> Fraction | None:

@@ -88,7 +88,11 @@ def _analyse(question: Question) -> Analysis | str | None:
             fields["lines"], estimates = _with_common_weights(chart, parts)
         except (Invalid, ArithmeticError):
             continue
-        return _with_entries(psi, coordinates, chart, estimates, fields)
+        found = _with_entries(psi, coordinates, chart, estimates, fields)
+        if isinstance(found, Analysis):
+            return found
+        # With unequal weights, the slopes of two squares cross. Without them they do not.
+        return with_own_weights(Analysis(psi, coordinates, chart, estimates, fields, {})) or found
     return None
 
 

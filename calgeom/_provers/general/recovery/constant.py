@@ -17,7 +17,7 @@ from calgeom._provers.bounds.links import Following
 from calgeom._provers.bounds.regret import Constant
 from calgeom._provers.bounds.rounding import NoBound
 from calgeom._provers.general.recovery.analysis import Analysis, has_plain_variance
-from calgeom._provers.general.recovery.variance_functions import cells, proved_variance, sampled_divergence
+from calgeom._provers.general.recovery.variance_functions import cells, proved_variance, sampled_divergence, scores_for
 
 
 def has_short_proof(analysis: Analysis) -> bool:
@@ -40,9 +40,14 @@ def first_constant(analysis: Analysis, link: Following) -> Constant:
 
 
 def best_constant(analysis: Analysis, link: Following) -> Constant:
-    if not has_short_proof(analysis):
-        return _sharp(analysis, link)
-    return sharpest(link, first_constant(analysis, link), _sampled_means(analysis), partial(_sharp, analysis, link))
+    sharp = partial(_sharp, analysis, link)
+    if has_short_proof(analysis):
+        found = sharpest(link, first_constant(analysis, link), _sampled_means(analysis), sharp)
+    else:
+        found = sharp()
+    return replace(
+        found, near_worst=[each._replace(u=scores_for(analysis, each.estimates)) for each in found.near_worst]
+    )
 
 
 def _means(analysis: Analysis, entries: dict[Functions, Json]) -> Means:
@@ -68,15 +73,14 @@ def _sharp(analysis: Analysis, link: Following) -> Constant:
     entries: dict[Functions, Json] = {}
     for functions, entry in analysis.entries.items():
         f, g = functions
-        if g is not None and _needs_cells(functions, entry):
-            entries[functions] = cells(f, g, _least_probability(link.question))
-            continue
         if g is None and f != CROSS_ENTROPY:
             try:
                 analysis.require_rising(functions)
             except Invalid:
                 raise NoBound("a loss is not shown to be convex in its softmax value") from None
-        entries[functions] = {name: entry[name] for name in ("variance", "signs") if name in entry}
+        entries[functions] = {name: entry[name] for name in ("variance", "signs") if entry.get(name) is not None}
+        if g is not None and _needs_cells(functions, entry):
+            entries[functions] |= cells(f, g, _least_probability(link.question))
     found = sharp_constant(link, _means(analysis, entries))
     return replace(found, proof=found.proof | {"functions": list(entries.values())})
 

@@ -14,7 +14,7 @@ from calgeom._expression.floating import Floats
 from calgeom._kernel.calculus.rewriting import derivative
 from calgeom._kernel.calculus.terms import NAMED, Atom, Kind, Term
 from calgeom._kernel.errors import Invalid
-from calgeom._kernel.recovery.chart import LINE, variable_of
+from calgeom._kernel.recovery.chart import LINE, SHARE, variable_of
 from calgeom._kernel.recovery.estimates import line_term
 from calgeom._kernel.recovery.variances import TOO_FLAT, inner_cell, require_variance, variance_term
 from calgeom._kernel.regret.divergences import GRID, Tabulated
@@ -22,11 +22,12 @@ from calgeom._model.certificate import Json, vector_json
 from calgeom._model.enclosures import FLOAT_BOUNDS, Bounds
 from calgeom._provers.bounds.rounding import NoBound, decimal_above
 from calgeom._provers.general.inequalities import Recorder, Unproved
-from calgeom._provers.general.recovery.analysis import decay_rate
+from calgeom._provers.general.recovery.analysis import Analysis, decay_rate
 from calgeom._provers.general.recovery.evaluation import ball_value, step_bounds, term_value
 from calgeom._support.budget import report, step
 
 _POINTS = np.sinh(np.linspace(-3, 3, 241))
+_LEAST_SHARE = 1e-12
 _ROOM = Fraction(21, 20)
 _FINE = 1.07  # on a cell, the bound on the variance is at most this times its least value
 _COARSE = 3.0  # the same, where the estimate is too near an end to matter much
@@ -45,6 +46,40 @@ def _floats(x: Term, points: Floats) -> Floats:
 
 def _sample(f: Term) -> Floats:
     return _POINTS if variable_of(f) is LINE else 1 / (1 + np.exp(-_POINTS))
+
+
+def scores_for(analysis: Analysis, estimates: dict[int, float]) -> Floats | None:
+    """Scores with about these estimates, if each estimate can be inverted alone."""
+    chart = analysis.chart
+    logs = np.zeros(len(chart.variables))  # of the shares; a line stands for itself
+    for j, estimate in analysis.estimates.items():
+        if chart.is_share(j) and estimate.term != SHARE.term:
+            return None
+        value = estimates[j] if chart.is_share(j) else np.interp(estimates[j], *_inverse(estimate.term))
+        if j not in chart.softmax_of:
+            logs[j] = value
+            continue
+        if not chart.is_share(j):  # the other share of a sigmoid
+            logs[chart.softmaxes[chart.softmax_of[j]]] = np.log(max(1 - value, _LEAST_SHARE))
+        logs[j] = np.log(max(value, _LEAST_SHARE))
+    for shares in chart.softmaxes:
+        logs[shares] -= logs[shares[-1]]
+
+    def coordinate(i: int) -> float:
+        return float(logs[i] if 0 <= i < chart.dim else ball_value(chart.coordinate(i), 0))
+
+    return np.array([sum(float(c) * coordinate(i) for i, c in score.items()) for score in chart.scores])
+
+
+@lru_cache(maxsize=16)
+def _inverse(q: Term) -> tuple[Floats, Floats]:
+    """Rising values of an estimate, and where its variable has them."""
+    points = np.sinh(np.linspace(-3.5, 3.5, 4001))
+    points = points if variable_of(q) is LINE else 1 / (1 + np.exp(-points))
+    values = _floats(q, points)
+    rises = np.diff(values) > 0
+    kept = np.append(rises, False) | np.append(False, rises)
+    return np.maximum.accumulate(values[kept]), points[kept]
 
 
 def _is_algebraic(a: Atom) -> bool:

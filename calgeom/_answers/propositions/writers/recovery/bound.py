@@ -1,16 +1,17 @@
-"""A regret bound by Pinsker's inequality and Cauchy–Schwarz, which a reader can check by hand.
+"""A regret bound by Pinsker's inequality or Cauchy–Schwarz, which a reader can check by hand.
 
-Let e_j = m_j - W_j·q_j be the error of an estimate. If q′ <= V·(g′ - f′), its variable adds at least e_j²/(2·V·W_j) to
-the surrogate regret. A softmax under cross-entropy counts as one such variable. So if the target regret is at most
-Σ β_j·e_j, its square is at most 2·Σ β_j²·V·W_j times the surrogate regret. The certificate's constant may be smaller.
+These are the checker's two short proofs, with variances that are short to write. The certificate's constant may be
+smaller, and then a remark says where it comes from.
 """
 
 from __future__ import annotations
 
 from bisect import insort
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,10 @@ from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import reasoned
 from calgeom._answers.propositions.inequalities.reasons import argument, plainest
 from calgeom._answers.propositions.inequalities.samples import samples
+from calgeom._answers.propositions.inequalities.termwise import number as shown
 from calgeom._answers.propositions.inequalities.termwise import rounded
 from calgeom._answers.propositions.notation import (
+    decimal,
     numeral,
     series,
     vector,
@@ -37,8 +40,15 @@ from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, End
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
+from calgeom._kernel.regret import cauchy_schwarz, pinsker
+from calgeom._kernel.regret.divergences import Quadratic
+from calgeom._kernel.regret.pairs import Means, above_least
+from calgeom._provers.common.symbolic import symbolic
 
 _MOST_PAIRS = 1100
+_LONGEST_RATIO = 40  # symbols
+_LONGEST_DENOMINATOR = 10**4
+_WORTHWHILE = Fraction(9, 10)  # the second proof is the longer one
 
 
 class Pair(NamedTuple):
@@ -47,38 +57,44 @@ class Pair(NamedTuple):
     t: int
     s: int
     slopes: Affine
+    is_homogeneous: bool
+    """Whether the conditions that give the slopes have no constants."""
     rows: Sequence[Affine] = ()
     """The conditions on the estimates that hold there, if other multiples of them may serve as the slopes."""
 
 
-def _variance(group: Group) -> tuple[Fraction, list[Block]] | None:
-    """A V, and why it will do."""
-    if group.is_share:
-        return (1 / (4 * group.scale), []) if group.functions.f == CROSS_ENTROPY else None
+def _above(x: Fraction) -> Fraction:
+    return Fraction(-rounded(End(-x)).value)
+
+
+def _variance(group: Group, known: Fraction) -> tuple[Fraction, list[Block]]:
+    """A V with q′ <= V·(g′ - f′), and why it will do. The checker has shown that the known one will."""
     ratio = plainest(group.slope(group.q) / group.gap, group.region)
     if ratio.rational is not None:
         return ratio.rational, [Continuation(f"Here $q'/(g' - f') = {latex(ratio)}$.")]
     largest = np.nanmax(samples(group.region)(ratio))
-    if not 0 < largest < 1e6:
-        return None
-    for candidate in (Fraction(largest).limit_denominator(24), -rounded(End(-Fraction(1.05 * largest))).value):
+    candidates = []
+    if 0 < largest < 1e6:
+        candidates = [Fraction(largest).limit_denominator(24), _above(Fraction(1.05 * largest))]
+    for candidate in candidates:
         slack = algebra.numeral(candidate) - ratio
         if found := argument(slack, group.region, NONNEGATIVE):
             name = f"{numeral(candidate)} - q'/(g' - f')"
             if found.equals is None and not found.parts:
                 name += f" = {latex(slack)}"
             return candidate, reasoned(name, slack, group.region, NONNEGATIVE)
-    return None
+    formula = f" = {latex(ratio)}" if ratio.size <= _LONGEST_RATIO else ""
+    text = f"The function $q'/(g' - f'){formula}$ of one variable stays below ${shown(_above(known))}$."
+    return _above(known), [Continuation(text)]
 
 
-def _cost(reading: Reading, variances: dict[int, Fraction], slopes: Affine) -> Affine:
-    """2·Σ β²·V·W, as a function of p. A softmax has the range of its slopes for β."""
-    parts = [(beta, j) for j, beta in slopes.terms.items() if not reading.chart.is_share(j)]
-    for shares in reading.chart.large_softmaxes:
-        own = [slopes.terms.get(j, Fraction(0)) for j in shares]
-        if any(own):
-            parts.append((max(own) - min(own), shares[0]))
-    return Affine.sum(Affine(reading.estimates[j].weights) * (2 * beta**2 * variances[j]) for beta, j in parts)
+def _worst_pair(reading: Reading, pairs: Sequence[Pair], cost: Callable[[Pair], Any]) -> tuple[Any, Pair]:
+    """Only the worst pair matters, so better slopes are sought for each when it becomes the worst."""
+    queue = sorted(pairs, key=cost)
+    while queue[-1].rows and cost(queue[-1]) < inf:
+        last = queue.pop()
+        insort(queue, min([last._replace(rows=()), *_recombined(reading, last)], key=cost), key=cost)
+    return cost(queue[-1]), queue[-1]
 
 
 def _recombined(reading: Reading, pair: Pair) -> Iterator[Pair]:
@@ -94,72 +110,164 @@ def _recombined(reading: Reading, pair: Pair) -> Iterator[Pair]:
     for objective in (Affine.sum(slacks), largest):
         if (solution := program.minimise(objective)).optimal:
             slopes = -Affine.combination(solution.point[:count], pair.rows)
-            yield Pair(pair.t, pair.s, Affine(slopes.terms))
+            yield Pair(pair.t, pair.s, Affine(slopes.terms), not any(row.constant for row in pair.rows))
 
 
-def bound_blocks(reading: Reading, pairs: Sequence[Pair] | None, slopes_words: str) -> list[Block]:
-    """Nothing is said if the certificate has no bound. If none is found here, the statement cites the certificate's."""
-    c = reading.c
-    if c.document.get("regret_bound") is None:
-        return []
-    try:
-        found = list(map(_variance, reading.groups)) if pairs and len(pairs) <= _MOST_PAIRS else [None]
-    except Unwritable:
-        found = [None]
-    if None in found or not pairs:
-        return [ProvedBound(False)]
-    reasons = [each for each in found if each is not None]
-    variances = {j: v for group, (v, _) in zip(reading.groups, reasons, strict=True) for j in group.variables}
+class _Symbols(NamedTuple):
+    m: str
+    w: str
 
-    def cost(pair: Pair) -> Fraction:
-        return max(_cost(reading, variances, pair.slopes).terms.values(), default=Fraction(0))
 
-    # Only the worst pair matters, so better slopes are sought for each when it becomes the worst.
-    queue = sorted(pairs, key=cost)
-    while queue[-1].rows:
-        last = queue.pop()
-        insort(queue, min([last._replace(rows=()), *_recombined(reading, last)], key=cost), key=cost)
-    worst = queue[-1]
+def _softmax_blocks(reading: Reading, means: Means, symbols: _Symbols) -> list[Block]:
+    """That the softmaxes add a multiple c_j of a relative entropy."""
+    m, w = symbols
+    shares = [group for group in reading.groups if group.is_share]
+    scales = {means.of[j].scale for group in shares for j in group.variables}
+    factor = ("" if min(scales) == 1 else shown(min(scales))) if len(scales) == 1 else "c"
+    share = f"${factor} {w}$ times " if factor or w else ""
+    entropy = f"{share}the relative entropy of ${m}{f' / {w}' * bool(w)}$ with respect to $q$"
+    if all(group.functions.f == CROSS_ENTROPY for group in shares):
+        return [Continuation(f"The softmax adds {entropy}" + r", if $f = -c \ln z$" * (len(scales) > 1) + ".")]
+    growths = [latex(group.slope(plainest(-algebra.ONE / group.slope(group.f), group.region))) for group in shares]
+    most = shown(1 / min(scales)) if len(scales) == 1 else "1/c"
+    return [
+        Continuation(
+            rf"For the softmax, let $h = 1/\lvert f' \rvert$. Then $h'$ is {series(growths, 'or')}, which is at most "
+            rf"${most}$. A minimiser $z^*$ has ${m}_{{j}} = \nu h(z^*_{{j}})$ for some $\nu$, and the regret is the "
+            r"sum of the integrals of $\nu (h(z^*_{j}) - h)/h$ from $z_{j}$ to $z^*_{j}$. Taking $h$ as the variable "
+            f"shows that it is at least {entropy}."
+        )
+    ]
 
-    m = "p" if reading.estimates_p else "m"
-    w = "" if reading.is_unweighted else "W_{j}"
-    blocks: list[Block] = [Paragraph(rf"\emph{{The bound.}} Let $e_{{j}} = {m}_{{j}} - {w} q_{{j}}$. {slopes_words}")]
+
+def _by_cauchy_schwarz(reading: Reading, means: Means, reasons: list[Block], symbols: _Symbols) -> list[Block]:
+    _, w = symbols
+    blocks: list[Block] = []
     terms = []
-    if lines := [(group, each) for group, each in zip(reading.groups, reasons, strict=True) if not group.is_share]:
-        twice_variance = f"2 V_{{j}} {w}".strip()
-        values = series(list(dict.fromkeys(numeral(v) for _, (v, _) in lines)))
-        blocks += [block for _, (_, own) in lines for block in own]
+    if means.variances:
+        values = series(list(dict.fromkeys(map(shown, means.variances.values()))))
+        blocks += reasons
         blocks.append(
             Continuation(
                 rf"So $q' \le V_{{j}} (g' - f')$ with $V_{{j}}$ equal to {values}{' in turn' * (' and ' in values)}. "
                 rf"Integrating the risk's derivative from its minimiser shows that $z_{{j}}$ adds at least "
-                rf"$e_{{j}}^2 / ({twice_variance})$ to the regret."
+                rf"$e_{{j}}^2 / ({f'2 V_{{j}} {w}'.strip()})$ to the regret."
             )
         )
         terms.append(rf"2 \sum_{{j}} \beta_{{j}}^2 V_{{j}} {w}")
-    if shares := [group for group in reading.groups if group.is_share]:
-        scales = {group.scale for group in shares}
-        factor = ("" if min(scales) == 1 else numeral(min(scales))) if len(scales) == 1 else "c"
-        share = f"${factor} {w}$ times " if factor or w else ""
-        below = f" / {w}" if w else ""
-        twice = "2 c" if len(scales) > 1 else numeral(2 * min(scales))
+    if means.softmaxes:
+        scales = {means.of[softmax.entries[0]].scale for softmax in means.softmaxes}
+        twice = "2 c" if len(scales) > 1 else shown(2 * min(scales))
+        blocks += _softmax_blocks(reading, means, symbols)
         blocks.append(
             Continuation(
-                rf"The softmax adds {share}the relative entropy of ${m}{below}$ with respect to $q$"
-                + (r", if $f = -c \ln z$. " if len(scales) > 1 else ". ")
-                + rf"By Pinsker's inequality that is at least ${twice} "
-                rf"(\beta \cdot e / r)^2{below}$, where $r$ is the largest $\beta_{{j}}$ of the softmax less the least."
+                rf"By Pinsker's inequality that is at least ${twice} (\beta \cdot e / r)^2{f' / {w}' * bool(w)}$, "
+                r"where $r$ is the largest $\beta_{j}$ of the softmax less the least."
             )
         )
         terms.append(rf"{w} r^2 / " + (twice if twice.isdigit() else f"({twice})"))
-    several = ", summed over the softmaxes," if len(reading.chart.large_softmaxes) > 1 and shares else ""
-    slopes = vector(worst.slopes.terms.get(j, Fraction(0)) for j in sorted(reading.estimates))
-    blocks.append(
-        Continuation(
-            f"So{', by the Cauchy--Schwarz inequality,' * bool(lines or several)} the square of the target regret is "
-            f"at most ${' + '.join(terms)}${several} times the surrogate regret. That factor is at most "
-            rf"${numeral(cost(worst))}$, which it reaches for $t = {c.column(worst.t)}$ and $s = {c.column(worst.s)}$, "
-            rf"where $\beta = {slopes}$."
-        )
+    several = ", summed over the softmaxes," * (len(means.softmaxes) > 1)
+    how = ", by the Cauchy--Schwarz inequality," * bool(means.variances or several)
+    text = (
+        f"So{how} the square of the target regret is at most ${' + '.join(terms)}${several} times the surrogate regret."
     )
-    return [*blocks, ProvedBound(True, cost(worst))]
+    return [*blocks, Continuation(text)]
+
+
+def _by_pinsker(reading: Reading, means: Means, symbols: _Symbols) -> list[Block]:
+    m, w = symbols
+    blocks: list[Block] = []
+    if means.variances:
+        factors = series(list(dict.fromkeys(shown(means.of[j].scale / means.divergence(j).steepest) for j in means.of)))
+        text = (
+            rf"Here $q' = q (1 - q) (g' - f')/c_{{j}}$, with $c_{{j}}$ equal to {factors}. Drop the factor $1 - q$, "
+            "and integrate the risk's derivative from its minimiser."
+        )
+        blocks.append(Continuation(text))
+    if means.softmaxes:
+        blocks += _softmax_blocks(reading, means, symbols)
+    scales = {mean.scale / means.divergence(j).steepest for j, mean in means.of.items()}
+    factor = "c_{j}" if len(scales) > 1 or means.variances else shown(min(scales)) * (scales != {1})
+    text = (
+        rf"So the regret is at least $\sum_{{j}} {factor} P({m}_{{j}}, n_{{j}})$, where $n_{{j}} = {w} q_{{j}}$ and "
+        r"$P(x, y) = x \ln(x/y) - x + y \ge 0$. Keep only the $j$ with $\beta_{j} \ne 0$. Let $k_{j}$ be the largest "
+        rf"coefficient of ${m}_{{j}}$ as a function of $p$, and $\kappa$ the least ${factor} k_{{j}}$. As $P$ is "
+        rf"homogeneous, the sum is at least $\kappa \sum_{{j}} P({m}_{{j}}/k_{{j}}, n_{{j}}/k_{{j}})$. That is at "
+        r"least $\kappa M$ times the relative entropy of these two vectors once they are normalised, where "
+        rf"$M = \sum_{{j}} {m}_{{j}}/k_{{j}}$. The link's conditions have no constant terms, so $\beta \cdot n \le 0$ "
+        rf"and the target regret is at most $\beta \cdot {m}$. By Pinsker's inequality, its square is thus at most "
+        r"$M r^2/(2 \kappa)$ times the surrogate regret, where $r$ is the range of $0$ and the $\beta_{j} k_{j}$."
+    )
+    return [*blocks, Continuation(text)]
+
+
+def _short_means(reading: Reading) -> tuple[Means, Means, list[Block]]:
+    """The checker's means with scales that are short to write; the same with short variances; and why those do."""
+    checked = reading.recovery.means(reading.c.claim)
+    own = dict(checked.of)
+    with_variances = dict(own)
+    reasons: list[Block] = []
+    for group in reading.groups:
+        first = checked.of[group.variables[0]]
+        if group.is_share:
+            scale = group.scale if first.scale == group.scale else 1 / _above(1 / first.scale)
+            own |= {j: own[j]._replace(scale=scale) for j in group.variables}
+            with_variances |= {j: own[j] for j in group.variables}
+            continue
+        variance, blocks = _variance(group, checked.variances[group.variables[0]])
+        reasons += blocks
+        with_variances |= {j: own[j]._replace(divergence=Quadratic(variance * first.scale)) for j in group.variables}
+    return replace(checked, of=own), replace(checked, of=with_variances), reasons
+
+
+def bound_blocks(
+    reading: Reading, pairs: Sequence[Pair] | None, words: str, scores: Sequence[Affine] = ()
+) -> list[Block]:
+    """Nothing is said if the certificate has no bound. The `scores` serve where there are too many pairs to list."""
+    c = reading.c
+    if c.document.get("regret_bound") is None:
+        return []
+    symbols = _Symbols("p" if reading.estimates_p else "m", "" if reading.is_unweighted else "W_{j}")
+    opening = Paragraph(rf"\emph{{The bound.}} Let $e_{{j}} = {symbols.m}_{{j}} - {symbols.w} q_{{j}}$. {words}")
+    worst = other_worst = None
+    try:
+        means, with_variances, reasons = _short_means(reading)
+        if any(mean.divergence is None for mean in means.of.values()):
+            return [ProvedBound(False)]
+        if pairs and len(pairs) <= _MOST_PAIRS:
+            square, worst = _worst_pair(
+                reading, pairs, lambda pair: cauchy_schwarz.squared_constant(with_variances, dict(pair.slopes.terms))
+            )
+            other, other_worst = _worst_pair(
+                reading,
+                pairs,
+                lambda pair: (
+                    pinsker.squared_constant(means.in_own_units, dict(pair.slopes.terms))
+                    if pair.is_homogeneous
+                    else inf
+                ),
+            )
+        elif scores:
+            functions = above_least(list(map(symbolic, scores)))
+            square = cauchy_schwarz.squared_ceiling(with_variances, functions)
+            other = pinsker.squared_ceiling(means.in_own_units, functions)
+        else:
+            return [ProvedBound(False)]
+        if other < _WORTHWHILE * square:
+            square, worst = other, other_worst
+            blocks = _by_pinsker(reading, means, symbols)
+        else:
+            blocks = _by_cauchy_schwarz(reading, with_variances, reasons, symbols)
+    except Unwritable:
+        return [ProvedBound(False)]
+
+    where = " for all $t$ and $s$"
+    if worst is not None:
+        slopes = vector(worst.slopes.terms.get(j, Fraction(0)) for j in sorted(reading.estimates))
+        where = (
+            rf", which it reaches for $t = {c.column(worst.t)}$ and $s = {c.column(worst.s)}$, where $\beta = {slopes}$"
+        )
+    is_short = square.denominator <= _LONGEST_DENOMINATOR
+    value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
+    closing = Continuation(f"That factor is at most {value}{where}.")
+    return [opening, *blocks, closing, ProvedBound(True, square)]

@@ -99,12 +99,13 @@ def _by_expected_loss(reading: Reading) -> list[Block]:
     pairs = None
     if len(outcomes) <= _MOST_COMPARED:
         choices = list(zip(outcomes, scores, strict=True))
-        pairs = [Pair(t, s, Affine((rival - own).terms)) for t, own in choices for s, rival in choices]
+        leads = [(t, s, rival - own) for t, own in choices for s, rival in choices]
+        pairs = [Pair(t, s, Affine(lead.terms), not lead.constant) for t, s, lead in leads]
     words = (
         r"If the link predicts $t$ and $s$ is optimal, then $\ell_{t} \ge \ell_{s}$. So the target regret is at most "
         r"$\beta \cdot e$, where $\beta$ holds the coefficients of $q$ in $\ell_{s} - \ell_{t}$."
     )
-    return [*blocks, *bound_blocks(reading, pairs, words)]
+    return [*blocks, *bound_blocks(reading, pairs, words, scores)]
 
 
 def _strongest(functions: Sequence[Affine]) -> list[Affine]:
@@ -151,7 +152,8 @@ def _by_regions(reading: Reading) -> list[Block]:
         for t, rows, areas in pieces:
             for s, weights in (each for area in areas for each in area["columns"].items()):
                 total = Affine.sum(rows[int(i)] * -number(w) for i, w in weights.items() if int(i) < len(rows))
-                pairs.append(Pair(t, int(s), Affine(total.terms), rows if c.areas is None else ()))
+                is_homogeneous = not any(rows[int(i)].constant for i in weights if int(i) < len(rows))
+                pairs.append(Pair(t, int(s), Affine(total.terms), is_homogeneous, rows if c.areas is None else ()))
     words = (
         r"If the link predicts $t$ and $s$ is optimal, then $p \cdot (L_{s} - L_{t})$ is at least a nonnegative "
         r"combination of the limits of that region's conditions. So the target regret is at most $\beta \cdot e$, "
