@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -36,6 +35,7 @@ from calgeom._answers.propositions.writers.decoding import estimate_blocks, mean
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector, dot
 from calgeom._expression.builder import Builder
+from calgeom._geometry.cover import Piece
 from calgeom._kernel import affine
 from calgeom._kernel.calculus.ranges import End
 from calgeom._kernel.containment import regret_weights
@@ -48,6 +48,8 @@ from calgeom._model.outcome import Json
 from calgeom._support.text import count_text, latex_number
 
 _WRITTEN_CUTS = 6
+_MOST_WALLS = 64  # each costs a linear program to leave out
+_CONVEX = r"The losses are convex. A \emph{minimising sequence} is one with $R_{p}(u) \to H(p)$."
 
 
 class Cut(NamedTuple):
@@ -132,7 +134,8 @@ def _cut_blocks(c: Certified, cut: Cut) -> list[Block]:
     opening = rf"Where ${side}$, move in the direction $\delta = {direction_text(direction)}$. On the wall ${wall}$"
     try:
         lines = by_label(r"\partial_{\delta} \psi_{}", _derivatives(c, cut.row, direction))
-        blocks: list[Block] = [Paragraph(f"{opening} the derivatives are"), display(lines)]
+        kind = "" if is_level(c.claim.psi, direction.terms) else "one-sided "
+        blocks: list[Block] = [Paragraph(f"{opening} the {kind}derivatives along it are"), display(lines)]
     except Kink:
         blocks = [Paragraph(f"{opening}, take the one-sided derivatives.")]
     label = cut.entry["label"]
@@ -178,7 +181,11 @@ def _walls_blocks(c: Certified, cuts: Sequence[Cut]) -> list[Block]:
         in_scores = [cut.row.unit(), read_affine(cut.entry["direction"]).unit()]
         in_p = [Affine.of(cut.form).unit()]
         distinct.setdefault(orbit_key(c, in_scores, in_p) if symmetric else (*in_scores, *in_p), cut)
-    blocks: list[Block] = [Paragraph(VANISHING + " Write $e_{j}$ for the unit vectors.")]
+    are_level = [is_level(c.claim.psi, read_affine(cut.entry["direction"]).terms) for cut in distinct.values()]
+    opening = VANISHING if any(are_level) else _CONVEX
+    if any(are_level) and not all(are_level):
+        opening += " (One-sided derivatives are treated separately.)"
+    blocks: list[Block] = [Paragraph(opening + " Write $e_{j}$ for the unit vectors.")]
     shown = list(distinct.values())[:_WRITTEN_CUTS]
     instead = (
         "The certificate gives, for each wall, a direction along which the risk falls if $p$ is on the wrong side."
@@ -239,7 +246,7 @@ def _bound_blocks(c: Certified, pieces: Mapping[str, tuple[int, list[affine.Affi
             f"least $s^2/(2K)$. {'Here' if len(values) == 1 else 'On the worst wall,'} {shown}. Hence "
             rf"$-p \cdot D$ is at most $\sqrt{{2K}}{'/m' * is_scaled}$ times the root of the regret. In each region, "
             r"the target regret is at most a combination of these $-p \cdot D$, with weights that add up to at most "
-            f"${latex_number(heaviest)}$."
+            f"${latex_number(heaviest)}$. The product of these two numbers is the constant."
         ),
         ProvedBound(True, square * heaviest**2),
     ]
@@ -269,9 +276,7 @@ def _rounded(cut: Cut, p: Vector) -> Cut:
     if cut.entry.get("label", 0) is not None or dot(cut.form, p) >= 0:
         return cut
     for digits in count(2):
-        form = tuple(
-            min(x, Fraction(math.ceil(x * 10**digits), 10**digits), key=lambda z: z.denominator) for x in cut.form
-        )
+        form = tuple(-rounded(End(-x), digits).value for x in cut.form)
         if dot(form, p) < 0:
             break
     return cut._replace(form=form)
@@ -285,20 +290,37 @@ def write_limit(c: Certified) -> list[Block]:
         _, t = min((dot(p, costs), t) for t, costs in mean_choices(link["mean"]))
         closing = f"At these limits the link strictly prefers ${c.column(t)}$, which is not optimal."
         return [opening, *estimate_blocks(c, link["mean"]), Paragraph(closing)]
-    walls = read_rows(c.proof["walls"])
-    cuts = [_rounded(_cut(c, -wall, entry), p) for wall, entry in zip(walls, c.proof["cuts"], strict=True)]
-    kernel_link = c.claim.given_link()
-    region = c.proof["region"]
-    wrong = kernel_link.otherwise if region is None else kernel_link.regions[int(region)][0]
-    assert wrong is not None
+    entries = dict(zip(read_rows(c.proof["walls"]), c.proof["cuts"], strict=True))
+    walls = _needed_walls(c, p, list(entries))
+    cuts = [_rounded(_cut(c, -wall, entries[wall]), p) for wall in walls]
     inside = series([c.scores.inequality(wall, strict=True) for wall in walls])
-    why = "" if "proper" in c.proof else "Our $p$ meets each of these conditions. "
+    why = "Our $p$ meets each of these conditions."
     if "proper" in c.proof:
         weights = [w * x for w, x in zip(read_vector(c.proof["proper"]["weights"]), p, strict=True)]
         points = zip(*map(read_vector, c.proof["proper"]["points"]), strict=True)
-        why = rf"Here $\bar u = {vector(dot(weights, entries) / sum(weights) for entries in points)}$. "
+        why = rf"Here $\bar u = {vector(dot(weights, column) / sum(weights) for column in points)}$."
     where = f"ends where {inside}" if walls else "stays in the domain"
-    closing = (
-        f"{why}So every minimising sequence {where}. There the link predicts ${c.column(wrong)}$, which is not optimal."
-    )
+    outcome = f"cannot predict {c.columns_text(c.columns.optimal(p), 'or')}"
+    if len(walls) == len(entries):
+        kernel_link = c.claim.given_link()
+        region = c.proof["region"]
+        wrong = kernel_link.otherwise if region is None else kernel_link.regions[int(region)][0]
+        assert wrong is not None
+        outcome = f"predicts ${c.column(wrong)}$, which is not optimal"
+    closing = f"{why} So every minimising sequence {where}. There the link {outcome}."
     return [opening, *_walls_blocks(c, cuts), Paragraph(closing)]
+
+
+def _needed_walls(c: Certified, p: Vector, walls: Sequence[Affine]) -> list[Affine]:
+    """The certificate's walls keep the scores in one wrong region. Fewer may keep them out of the right ones."""
+    link = c.claim.given_link()
+    optimal = c.columns.optimal(p)
+    kept = list(walls)
+    if link.otherwise in optimal or link.nodes or len(walls) > _MOST_WALLS:
+        return kept
+    right = [tuple(map(from_kernel, rows)) for t, rows in link.regions if t in optimal]
+    for wall in walls:
+        others = tuple(other for other in kept if other != wall)
+        if others and all(Piece(rows, others).point(c.form.dim) is None for rows in right):
+            kept.remove(wall)
+    return kept
