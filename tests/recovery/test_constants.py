@@ -126,6 +126,10 @@ def all_thresholds(n):
     return cg.Surrogate(lambda y, u: cp.sum(cp.logistic(cp.multiply(1 - 2 * (np.arange(n - 1) < y), u))), n, n - 1)
 
 
+def weighted_squares():
+    return cg.Surrogate(lambda y, u: (1 + 4 * y) * cp.square(u[0] + 1 - 2 * y), 2, 1)
+
+
 def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
@@ -144,10 +148,11 @@ SHARP = {
     "exponential, one-vs-all": lambda: (S.one_vs_all(3, margin="exponential"), [[0, 1, 1], [9, 0, 9], [9, 9, 0]]),
     "all thresholds": lambda: (all_thresholds(4), losses.ordinal(4), links.count(3)),
     "least squares": lambda: (S.least_squares(6), losses.ordinal(6)),
-    "squared hinge": lambda: (S.one_vs_all(6, margin="squared_hinge"), losses.ordinal(6).matrix),
+    "squared hinge": lambda: (S.one_vs_all(6, margin="squared_hinge"), np.array(losses.ordinal(6)) ** 2),
     "focal": lambda: (S.focal(3), losses.zero_one(3), links.argmax(3)),
     "poly-1": lambda: (S.poly_1(3, 2), losses.zero_one(3), links.argmax(3)),
     "generalised cross-entropy": lambda: (S.generalised_cross_entropy(10), losses.zero_one(10), links.argmax(10)),
+    "weighted squares": lambda: (weighted_squares(), [[0, 1], [5, 0]], links.sign()),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 

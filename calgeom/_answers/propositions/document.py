@@ -154,6 +154,8 @@ class ProvedBound:
     exists: bool
     square: Fraction | None = None
     """C², if the proof gives a value."""
+    certificate: str = ""
+    """A sentence on what the certificate holds for its own constant."""
 
     def latex(self) -> str:
         return ""

@@ -232,9 +232,10 @@ def _bound(c: Certified, proved: ProvedBound | None) -> list[Block]:
     # The claim is what the written proof shows. What only the checker shows is a remark.
     factor = number(bound["constant"])
     exponent = number(bound["exponent"])
+    how = f" {proved.certificate}" if proved is not None and proved.certificate else ""
     if proved is None or not proved.exists:
         remark = r"(The proof below leaves out a regret bound, which a machine-checked certificate shows:"
-        return [Continuation(f"{remark} ${_inequality(_decimal(factor), exponent)}$.)")]
+        return [Continuation(f"{remark} ${_inequality(_decimal(factor), exponent)}$.{how})")]
     blocks: list[Block]
     if proved.square is None:
         blocks = [opening, Display([_inequality("C", Fraction(1, 2)) + ","]), Continuation("for a constant $C$.")]
@@ -246,7 +247,7 @@ def _bound(c: Certified, proved: ProvedBound | None) -> list[Block]:
         )
     elif proved.square is None or factor**2 < proved.square * _SAME:
         blocks.append(
-            Continuation(f"(A machine-checked certificate shows that the constant ${_decimal(factor)}$ will do.)")
+            Continuation(f"(A machine-checked certificate shows that the constant ${_decimal(factor)}$ will do.{how})")
         )
     return blocks
 

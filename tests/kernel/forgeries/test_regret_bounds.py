@@ -2,10 +2,12 @@
 
 import json
 from fractions import Fraction as F
+from math import inf
 from pathlib import Path
 
+import numpy as np
 import pytest
-from forgery import assert_needed, assert_refused, changed
+from forgery import assert_incomplete, assert_needed, assert_refused, changed
 from small_certificates import (
     EVERYWHERE,
     NOWHERE,
@@ -25,7 +27,17 @@ from small_certificates import (
     yes,
 )
 
+import calgeom as cg
+from calgeom._answers.verdict import answer_of
+from calgeom._kernel.affine import CONSTANT
 from calgeom._kernel.checker import check_document
+from calgeom._kernel.claim import Target
+from calgeom._kernel.errors import Invalid
+from calgeom._kernel.regret import pinsker
+from calgeom._kernel.regret.bound import short_squares
+from calgeom._kernel.regret.divergences import Bernoulli, Poisson
+from calgeom._kernel.regret.pairs import Mean, Means, Pair, Softmax
+from calgeom._kernel.regret.symmetry import read_relabelling
 
 NO_BOUND = "the regret bound is not shown to hold"
 TOO_FLAT = "not shown to rise quadratically"
@@ -122,6 +134,79 @@ def test_the_lines_must_reach_the_largest_gap():
     assert_needed(bounded(document, 5, pairs=pairs), NO_BOUND)
 
 
+def test_a_line_that_is_not_local_must_start_at_the_origin():
+    """The logistic loss has c² = 1/ln 2 for the largest gap, but needs 2 for small ones."""
+    document = of_a_sigmoid("neglog({})", "2*sigmoid(u) - 1", [1, 0], variance="1")
+    pairs = {"0 1 0": [line(5, 1, 10, {}) | {"local": False}], "1 0 0": [line(5, 1, -10, {}) | {"local": False}]}
+    assert_needed(bounded(document, "13/10", pairs=pairs), NO_BOUND)
+
+
+def test_each_half_of_a_split_needs_its_own_lines():
+    """Where the estimate is far from the tie, the regret is large."""
+    far = line("1/2", 1, 1, {}) | {"local": False}
+    near = line(2, 1, 4, weights(0, 2))
+    document = with_lines(1)
+
+    def split(*parts):
+        return changed(document, {"regret_bound.proof.pairs.0 1 0": [{"split": 0, "at": "-1", "parts": parts}]})
+
+    check_document(split([far], [near]))
+    assert_refused(split([far], [far]), NO_BOUND)
+    assert_refused(
+        split([far], [near | {"end": "1/2", "slope": "1", "tilts": {"0": "2"}, "rows": {"1": "1"}}]), NO_BOUND
+    )
+    assert_incomplete(split([far]))
+
+
+def relabelled(document, constant, means=None):
+    """With relabellings that would carry the first pair to all the others."""
+    symmetries = [{"labels": image, "means": means or image} for image in ([1, 2, 0], [1, 0, 2])]
+    return bounded(document, constant, symmetries=symmetries)
+
+
+def three_squares(scales=(1, 1, 1), costs=None, on=None):
+    """With the 0-1 loss, the constant for a pair is the root of the sum of its two reciprocal scales."""
+    psi = cg.Surrogate.from_callable(lambda y, u: (np.array(scales) * (u - np.eye(3)[y]) ** 2).sum(), 3, 3)
+    return answer_of(cg.check(psi, costs or cg.losses.zero_one(3), on=on)).certificate()
+
+
+def test_a_relabelling_must_preserve_the_means():
+    document = three_squares((1, 1, 0.01))
+    assert_needed(relabelled(document, "3/2"), "does not preserve the means")
+
+
+def test_what_else_a_relabelling_must_preserve():
+    check_document(relabelled(three_squares(), "3/2"))
+    uneven = three_squares(costs=[[0, 1, 9], [1, 0, 9], [1, 1, 0]])
+    assert_refused(relabelled(uneven, "3/2"), "does not preserve the columns")
+    restricted = three_squares(on=cg.Distributions(3, lambda p: [p[0] >= 0.1]))
+    assert_refused(relabelled(restricted, 1), "does not preserve the allowed distributions")
+    assert_refused(relabelled(three_squares(), 1, means=[0, 0, 1]), "not a permutation")
+
+
+def test_a_relabelling_must_preserve_the_link_and_the_softmaxes():
+    target = Target([["0", "1"], ["1", "0"]], None)
+    of = {j: Mean({j % 2: F(1)}, {0: F(1), 1: F(1)}, F(1), Poisson()) for j in range(4)}
+    outlines = [(0, [{0: F(1)}]), (1, [{1: F(1)}])]
+    entry = {"labels": [1, 0], "means": [1, 0, 3, 2]}
+    assert read_relabelling(target, Means(of), outlines, entry).pieces == [1, 0]
+    with pytest.raises(Invalid, match="the link"):
+        read_relabelling(target, Means(of), [outlines[0], (1, [{1: F(2)}])], entry)
+    with pytest.raises(Invalid, match="the softmaxes"):
+        read_relabelling(target, Means(of, [Softmax([0, 3], F(1))]), outlines, entry)
+
+
+@pytest.mark.parametrize("threshold", [F(0), F(1, 2)])
+def test_pinskers_constant_is_not_used_for_a_row_with_a_constant(threshold):
+    """Let three logistic estimates sum to 1/2. Near 1/6 each, c² is 2·3·(1/6)(5/6), and not Pinsker's 1/2."""
+    means = Means({j: Mean({j: F(1)}, dict.fromkeys(range(4), F(1)), F(1), Bernoulli(F(1))) for j in range(3)})
+    score = dict.fromkeys(range(3), F(1)) | ({CONSTANT: -threshold} if threshold else {})
+    squares = [*short_squares(means, Pair(0, 0, 1, 0, [score], {0: F(1)}))]
+    squares.append(pinsker.squared_ceiling(means.in_own_units, [score, {}]))
+    assert (min(squares) >= F(5, 6)) == bool(threshold)
+    assert (squares[-1] == inf) == bool(threshold)
+
+
 def test_the_cells_of_a_table_must_be_in_order():
     entry = {"cells": ["1", "-1"], "rates": ["0", "0"]}
     assert_refused(bounded(squares(), 1, functions=[entry]), "not in order")
@@ -145,8 +230,8 @@ def test_the_function_of_a_share_must_be_convex():
     assert_refused(bounded(of_shares("neglog({0}) - 3*square({0})"), 100), "an estimate is not shown to rise")
 
 
-def test_only_the_cross_entropy_has_a_divergence_for_each_share():
-    assert_refused(bounded(of_shares("1/{}"), "1/10", pairs={"0 1 0": []}), NO_BOUND)
+def test_a_share_whose_curvature_is_unbounded_has_no_divergence_of_its_own():
+    assert_refused(bounded(of_shares("neglog({0})*square(1 - {0})"), "1/10", pairs={"0 1 0": []}), NO_BOUND)
 
 
 # Cuts and proper scores

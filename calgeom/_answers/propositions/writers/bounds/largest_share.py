@@ -108,6 +108,7 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
     size = shown(move.size)
     limits = f"$z^2 F'' \\le {shown(move.curvatures[0])}$" + f" and $z^2 G'' \\le {shown(move.curvatures[1])}$" * has_g
     total = shown(move.curvatures[0] / 2 + move.curvatures[1])
+    moves = sum(len(cell["moves"]) for cell in entry["cells"])
     return [
         Paragraph(
             r"\emph{The bound.} "
@@ -141,5 +142,5 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
             rf"since $\ln(1 - \alpha^2) \ge \varepsilon^2 \ln(1 - {shown(move.size**2)})$ for $\varepsilon \le 1$."
             + " That is the bound, and calibration follows." * (not follows_a_proof)
         ),
-        ProvedBound(True, 1 / move.gain / scale**2),
+        ProvedBound(True, 1 / move.gain / scale**2, f"It follows the proof below, with {moves} moves in place of one."),
     ]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.document import (
     Block,
     Continuation,
@@ -44,11 +45,13 @@ from calgeom._kernel.regret import cauchy_schwarz, pinsker
 from calgeom._kernel.regret.divergences import Quadratic
 from calgeom._kernel.regret.pairs import Means, above_least
 from calgeom._provers.common.symbolic import symbolic
+from calgeom._support.text import count_text
 
 _MOST_PAIRS = 1100
 _LONGEST_RATIO = 40  # symbols
 _LONGEST_DENOMINATOR = 10**4
 _WORTHWHILE = Fraction(9, 10)  # the second proof is the longer one
+_BY_ENCLOSURES = r"It encloses $f''/f'^2$ on short intervals, which gives an inequality like Pinsker's."
 
 
 class Pair(NamedTuple):
@@ -220,6 +223,18 @@ def _short_means(reading: Reading) -> tuple[Means, Means, list[Block]]:
     return replace(checked, of=own), replace(checked, of=with_variances), reasons
 
 
+def _certificate_words(c: Certified) -> str:
+    """Where the certificate's constant comes from, if that is more than a short proof."""
+    pairs = len(c.claim.bound_proof.get("pairs", {}))
+    if not pairs:
+        return ""
+    alike = ", up to symmetry" * ("symmetries" in c.claim.bound_proof)
+    return (
+        f"For {count_text(pairs, 'pair')} of a prediction and a better one{alike}, it has dual solutions that bound "
+        "the surrogate regret from below by linear functions of the target regret."
+    )
+
+
 def bound_blocks(
     reading: Reading, pairs: Sequence[Pair] | None, words: str, scores: Sequence[Affine] = ()
 ) -> list[Block]:
@@ -233,7 +248,7 @@ def bound_blocks(
     try:
         means, with_variances, reasons = _short_means(reading)
         if any(mean.divergence is None for mean in means.of.values()):
-            return [ProvedBound(False)]
+            return [ProvedBound(False, certificate=_BY_ENCLOSURES)]
         if pairs and len(pairs) <= _MOST_PAIRS:
             square, worst = _worst_pair(
                 reading, pairs, lambda pair: cauchy_schwarz.squared_constant(with_variances, dict(pair.slopes.terms))
@@ -270,4 +285,4 @@ def bound_blocks(
     is_short = square.denominator <= _LONGEST_DENOMINATOR
     value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
     closing = Continuation(f"That factor is at most {value}{where}.")
-    return [opening, *blocks, closing, ProvedBound(True, square)]
+    return [opening, *blocks, closing, ProvedBound(True, square, _certificate_words(c))]
