@@ -86,6 +86,7 @@ def test_the_formula_of_a_link_by_regions_breaks_ties_as_the_link_does(link, is_
 
 
 COSTS = [[0, 1, 4], [2, 0, 1], [3, 5, 0]]
+TWIN_LABELS = [*COSTS, *COSTS]
 ABSTAIN_FIRST = np.array(losses.abstain(3).matrix)[:, [3, 0, 1, 2]]
 FOUND = [
     (surrogates.softmax, ABSTAIN_FIRST, "predict 1 + argmax_j u[j] if max_j softmax(u)[j] > 1/2 (Chow's rule)"),
@@ -99,6 +100,7 @@ FOUND = [
     ),
     (surrogates.sparsemax, COSTS, "predict argmin_t sum_y L[y,t] q[y]"),
     (surrogates.label_smoothing, COSTS, "where p_hat[j] = (10/9) softmax(u)[j] - 1/27"),
+    (surrogates.label_smoothing, TWIN_LABELS, "where p_hat[j] = (10/9) softmax(u)[j] - 1/54"),
     (surrogates.cumulative_logit, COSTS, "p_hat[1] = q[0] - q[1]"),
     (surrogates.cumulative_logit, losses.abstain(3), "if max_j p_hat[j] >= 1/2 (Chow's rule)"),
     (surrogates.least_squares, [[0, 1, 1], [2, 0, 2], [3, 3, 0]], "predict argmax_j w[j] u[j]"),
@@ -111,7 +113,7 @@ FOUND = [
 
 @pytest.mark.parametrize(("build", "loss", "words"), FOUND)
 def test_a_found_link_is_short_and_is_what_it_prints(build, loss, words):
-    verdict = cg.check(build(3), loss)
+    verdict = cg.check(build(len(np.array(loss))), loss)
     link = verdict.link
     assert words in str(link)
     points = [*grid(link.dim, 6), *np.random.default_rng(0).normal(size=(12, link.dim))]

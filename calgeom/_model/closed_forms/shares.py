@@ -98,7 +98,10 @@ def _estimates(gains: Gains, columns: Table) -> Iterator[list[str]]:
     savings = (columns[0] - columns).tolist()
     solutions = coefficients(list(zip(*savings, strict=True)), (table - table[0]).T.tolist())
     ties = null_space(savings, n)
-    if None in solutions or len(ties) > 1 or (ties and not sum(ties[0])):
+    if len(ties) > 1 or (ties and not sum(ties[0])):
+        yield from _rescaled(gains, columns)
+        return
+    if None in solutions:
         return
     solved = np.array(solutions, dtype=object).T  # a row for each label, a column for each share and one for 1
     sums = np.array([gains.shares.sum_to_one] * gains.weights.shape[1] + [not gains.shares.sum_to_one], dtype=object)
@@ -117,6 +120,20 @@ def _estimates(gains: Gains, columns: Table) -> Iterator[list[str]]:
     for stretch in sorted({1 / abs(away[:, :-1]).max(), *stretches}):
         if stretch > 0:
             yield _defined(gains, np.column_stack([away[:, :-1] * stretch, away[:, -1] * stretch + tie]))
+
+
+def _rescaled(gains: Gains, columns: Table) -> Iterator[list[str]]:
+    """The loss leaves p̂ open, so only a·q_j + b is tried, as would undo label smoothing."""
+    if not gains.shares.sum_to_one or gains.weights.shape != columns.shape:
+        return
+    n = columns.shape[1]
+    savings = columns[0] - columns
+    totals = np.repeat(savings.sum(axis=1), n)
+    (found,) = coefficients(
+        [savings.ravel().tolist(), totals.tolist()], [(gains.weights - gains.weights[0]).ravel().tolist()]
+    )
+    if found is not None and (total := found[0] + n * found[1]) > 0:
+        yield _defined(gains, np.column_stack([np.eye(n, dtype=object) * found[0], np.full(n, found[1])]) / total)
 
 
 def _sparse(gains: Gains, rows: Table) -> Table:
