@@ -17,6 +17,7 @@ from calgeom._answers.rounding import witness_regret
 from calgeom._answers.schedule import checker_objection
 from calgeom._model.bound import RegretBound, is_cut_short, not_known_smallest, statement_of
 from calgeom._model.certificate import certificate_json, certificate_text, link_json
+from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import Link, rule_of
 from calgeom._model.outcome import Json, Outcome
 from calgeom._model.question import Question
@@ -178,6 +179,8 @@ class Answer:
     def _general_bound(self) -> RegretBound | None:
         """From a second proof, by the prover whose proofs always come with a bound. It takes the first one's place."""
         assert self.outcome is not None and self.link is not None
+        if isinstance(rule := rule_of(self.link), CountRule) and rule.is_long:
+            return None
         question = replace(self.question, link=self.link)
         with suppress(InputError, UndecidedError), budget(self.limits.time_limit, _FURTHER_STEPS):
             outcome = improvement.prove(question)

@@ -39,12 +39,13 @@ class MeanLink:
 
 @dataclass(frozen=True)
 class Link:
-    """A link is given in one of four ways.
+    """A link is given in one of five ways.
 
     - `listed` regions: predict the column of any whose rows are defined and hold, or if there is none, `otherwise`.
     - `largest`: of these pairs (column, score), predict any with the largest score.
     - `mean`: see `MeanLink`.
     - `best`: of these columns, predict one with the least supremum over p of target regret / surrogate regret.
+    - `count`: predict how many of these walls are positive. Each that is 0 may count or not.
 
     Rows and scores may use `nodes`, whose coordinates follow those of the surrogate's nodes.
     """
@@ -55,6 +56,7 @@ class Link:
     largest: list[tuple[int, Affine]] = field(default_factory=list)
     mean: MeanLink | None = None
     best: list[int] = field(default_factory=list)
+    count: list[Affine] = field(default_factory=list)
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -99,6 +101,7 @@ def read_link(entry: Json, psi: Surrogate, k: int) -> Link:
     largest = [(index(t, k), renumbered(affine(f, visible + len(nodes)))) for t, f in entry.get("largest", [])]
     mean = None if entry.get("mean") is None else read_mean_link(entry["mean"], psi, k)
     best = [index(t, k) for t in entry.get("best", [])]
-    ways = [bool(regions) or otherwise is not None, bool(largest), mean is not None, bool(best)]
+    count = [renumbered(affine(f, visible + len(nodes))) for f in entry.get("count", [])]
+    ways = [bool(regions) or otherwise is not None, bool(largest), mean is not None, bool(best), bool(count)]
     require(sum(ways) == 1, "the link is not given in exactly one way")
-    return Link(regions, otherwise, nodes, largest, mean, best)
+    return Link(regions, otherwise, nodes, largest, mean, best, count)

@@ -150,6 +150,9 @@ def link_words(link: Link, psi: Surrogate, names: Sequence[str]) -> list[str]:
         lines += [f"  column {t} scores {affine_words(score, names)}" for t, score in link.largest]
     if link.best:
         lines.append(f"  of the columns {link.best}, one with the least sup over p of target / surrogate regret")
+    if link.count:
+        lines.append("  the number of these that are positive, where each that is 0 may count or not:")
+        lines += [f"  {affine_words(wall, names)}" for wall in link.count]
     if link.mean is not None:
         lines += mean_link_words(link.mean, psi.dim)
     return lines

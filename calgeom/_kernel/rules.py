@@ -31,6 +31,7 @@ from calgeom._kernel.polyhedral.link_constant import prove_link_constant
 from calgeom._kernel.polyhedral.link_reach import prove_link_reach
 from calgeom._kernel.polyhedral.vertices import prove_by_vertices
 from calgeom._kernel.polyhedral.witness import refute_by_witness
+from calgeom._kernel.recovery.counting import prove_by_counting
 from calgeom._kernel.recovery.point import refute_at_estimate
 from calgeom._kernel.recovery.rules import prove_by_recovery, refute_by_recovery
 from calgeom._kernel.reductions.mixtures import check_by_mixtures
@@ -45,6 +46,7 @@ class Feature(Enum):
     """A part of a claim that a rule could overlook. A claim may have it only if the rule says that it is checked."""
 
     CURVED_LINK = "a link with nodes"
+    COUNTING_LINK = "a link that counts"
     REGRET_CONSTANT = "the smallest regret constant"
     REGRET_BOUND = "a regret bound"
 
@@ -59,6 +61,8 @@ class Rule(NamedTuple):
 def features(claim: Claim) -> Iterator[Feature]:
     if claim.link is not None and claim.link.nodes:
         yield Feature.CURVED_LINK
+    if claim.link is not None and claim.link.count:
+        yield Feature.COUNTING_LINK
     if claim.regret_constant is not None:
         yield Feature.REGRET_CONSTANT
     if claim.regret_bound is not None:
@@ -101,6 +105,9 @@ RULES: dict[str, Rule] = {
     "limit": Rule(refute_by_limit, calibrated=False, link=True),
     "recovery": Rule(
         prove_by_recovery, calibrated=True, link=None, understands={Feature.CURVED_LINK, Feature.REGRET_BOUND}
+    ),
+    "recovery-count": Rule(
+        prove_by_counting, True, link=True, understands={Feature.CURVED_LINK, Feature.COUNTING_LINK}
     ),
     "recovery-point": Rule(refute_at_estimate, calibrated=False, link=True, understands={Feature.CURVED_LINK}),
     "recovery-limit": Rule(refute_by_recovery, calibrated=False, link=True, understands={Feature.CURVED_LINK}),

@@ -22,6 +22,8 @@ from calgeom._support.budget import polled
 from calgeom._support.errors import InputError
 from calgeom._support.text import vector_text
 
+MOST_LISTED_WALLS = 8
+
 
 class CurvedRegionRule(Rule):
     """Predicts by the first of the listed regions that holds the scores. None does where a row of it is undefined."""
@@ -93,6 +95,8 @@ class CountRule(Rule):
         super().__init__(dim, range(len(walls) + 1))
         self.nodes = tuple(nodes)
         self.walls = tuple(walls)
+        self.is_long = len(walls) > MOST_LISTED_WALLS
+        """Whether a proof region by region, which comes with a regret bound, would be slow."""
 
     @cached_property
     def curved_regions(self) -> Regions:

@@ -18,7 +18,7 @@ from calgeom._expression.notes import ROUNDED, Note
 from calgeom._expression.rounding import is_piecewise_linear_but_for_constants, rounded_coordinates
 from calgeom._expression.unions import convex_pieces
 from calgeom._geometry.cover import Piece, Region
-from calgeom._model.curved_rules import largest_rule, region_rule
+from calgeom._model.curved_rules import CountRule, largest_rule, region_rule
 from calgeom._model.rules import LargestRule, RegionRule, Rule
 from calgeom._read.constraints import read_either_constraints
 from calgeom._support.errors import InputError, LimitError
@@ -117,6 +117,8 @@ def with_rounded_thresholds(rule: Rule, nudge: Fraction) -> Rule | None:
     rounded: Rule
     if isinstance(rule, LargestRule):
         rounded = largest_rule(rule.dim, (), [score.substitute(values) for score in rule.scores], rule.outcomes)
+    elif isinstance(rule, CountRule):
+        rounded = CountRule(rule.dim, (), [wall.substitute(values) for wall in rule.walls])
     else:
         regions = [(t, tuple(row.substitute(values) for row in rows)) for t, rows in rule.curved_regions]
         rounded = RegionRule(rule.dim, regions, rule.otherwise)

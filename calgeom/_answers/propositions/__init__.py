@@ -69,6 +69,7 @@ WRITERS: dict[str, Callable[[Certified], list[Block]]] = {
     "limit": walls.write_limit,
     "improvement": improvement.write_improvement,
     "recovery": recovery.write_recovery,
+    "recovery-count": recovery.write_recovery_count,
     "recovery-limit": recovery.write_recovery_limit,
     "recovery-point": recovery.write_recovery_point,
     "probabilities": partial(charts.write_probabilities, write_proof),

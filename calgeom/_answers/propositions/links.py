@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from calgeom._answers.propositions.certified import Certified, read_affine
+from calgeom._answers.propositions.certified import Certified, read_affine, read_rows
 from calgeom._answers.propositions.writers.recovery.reading import recovered_link
 from calgeom._model.closed_forms import best_formula, largest_formula, regions_formula
+from calgeom._model.closed_forms.thresholds import count_formula
 from calgeom._model.formula import THE_LOSS, Formula, shortest
 from calgeom._model.mean_forms import mean_formula
 
@@ -18,6 +19,8 @@ def link_formula(c: Certified) -> Formula:
         return best_formula(notation, None if len(columns) == c.k else columns)
     if link.get("mean") is not None:
         formula = mean_formula(c.form, link["mean"], notation)
+    elif link.get("count"):
+        formula = count_formula(notation, read_rows(link["count"]))
     elif link.get("largest"):
         scores = [read_affine(score) for _, score in link["largest"]]
         formula = largest_formula(notation, scores, [int(t) for t, _ in link["largest"]])

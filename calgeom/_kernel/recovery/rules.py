@@ -115,15 +115,20 @@ def pieces_in_estimates(
         scores = recovery.in_estimates([score for _, score in link.largest], proof["largest"])
         choices = zip(link.largest, scores, proof["areas"], strict=True)
         return [(t, [minus(score, rival) for rival in scores], areas) for (t, _), score, areas in choices]
-    for i, node in enumerate(link.nodes, claim.psi.size):
-        if not node.is_total:
-            recovery.chart.coordinate(i)  # this raises unless it is defined everywhere, as the cover assumes
+    require_defined(claim, link, recovery)  # as the cover assumes
     pieces = []
     for j, (t, rows) in link_pieces(link, claim.psi.size + len(link.nodes), [], proof).items():
         entry = proof["pieces"][j]
         functions = [recovery.row_in_estimates(rows[index(cut["row"], len(rows))], cut) for cut in entry["cuts"]]
         pieces.append((t, functions, entry["areas"]))
     return pieces
+
+
+def require_defined(claim: Claim, link: Link, recovery: Recovery) -> None:
+    """Each node of the link has a value at every u."""
+    for i, node in enumerate(link.nodes, claim.psi.size):
+        if not node.is_total:
+            recovery.chart.coordinate(i)  # this raises otherwise
 
 
 def require_negated_loss(claim: Claim, columns: list[int], rewards: list[Affine], scale: Fraction) -> None:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from calgeom._answers.propositions.certified import Certified, from_kernel, read_vector
 from calgeom._answers.propositions.document import (
     Block,
+    Citation,
     Continuation,
     Display,
     Items,
@@ -160,6 +161,50 @@ def _by_regions(reading: Reading) -> list[Block]:
         r"where $-\beta$ holds the coefficients of $q$ in that combination."
     )
     return [*blocks, *bound_blocks(reading, pairs, words)]
+
+
+def write_recovery_count(c: Certified) -> list[Block]:
+    reading = Reading(c)
+    walls = zip(reading.link.count, c.proof["cuts"], strict=True)
+    functions = [from_kernel(reading.recovery.row_in_estimates(wall, cut)) for wall, cut in walls]
+    functions.sort(key=lambda f: -sum(reading.limit(f).terms.values()))
+    limits = list(map(reading.limit, functions))
+
+    def listed() -> list[Block]:
+        lines = [
+            rf"$f_{{{j}}} = {in_estimates(f)}$ has $D_{{{j}}} = {vector(limit.dense(c.n))}$."
+            for j, (f, limit) in enumerate(zip(functions, limits, strict=True))
+        ]
+        return [Items(lines)]
+
+    def steps() -> list[Block]:
+        """Most often each step to the next column is a multiple of one limit."""
+        gains = [c.columns.advantage(t + 1, t) for t in range(c.k - 1)]
+        if [gain.unit() for gain in gains] != [limit.unit() for limit in limits]:
+            return [Citation("The certificate shows by duality that $t$ is then optimal.")]
+        return [
+            Continuation(
+                r"Each $L_{j} - L_{j + 1}$ is a positive multiple of $D_{j}$. So $p \cdot L_{j}$ does not rise up to "
+                "$j = t$, and does not fall after it: $t$ is optimal."
+            )
+        ]
+
+    blocks, how = _comparison(reading, c.proof["cuts"], functions)
+    return [
+        *function_blocks(reading),
+        *limit_blocks(reading),
+        *blocks,
+        Paragraph(
+            rf"{how}the link counts the positive ones among some functions $f_{{j}}$ of the estimates. Where "
+            r"$p \cdot D_{j}$ is not $0$, $f_{j}$ ends with its sign."
+        ),
+        *details(len(limits), listed, "The certificate determines the $f_{j}$ and the vectors $D_{j}$."),
+        Continuation(
+            r"Entry by entry, $D_{j} \ge D_{j + 1}$. So if the link predicts $t$ infinitely often, then "
+            r"$p \cdot D_{j} \ge 0$ for $j < t$, and $p \cdot D_{j} \le 0$ for $j \ge t$."
+        ),
+        *steps(),
+    ]
 
 
 def write_recovery_limit(c: Certified) -> list[Block]:

@@ -1,0 +1,47 @@
+"""A yes for a link that counts so many walls that its regions are not worth listing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from calgeom._exact.affine import Affine
+from calgeom._model.certificate import affine_json, nodes_json
+from calgeom._model.curved_rules import MOST_LISTED_WALLS, CountRule, largest_rule
+from calgeom._model.link import link_of
+from calgeom._model.outcome import Json, Outcome
+from calgeom._model.question import Question
+from calgeom._provers.common.confinement import confined, containment_json
+from calgeom._provers.common.containment import Containment
+from calgeom._provers.common.symbolic import from_symbolic
+from calgeom._provers.general.recovery.analysis import Analysis
+from calgeom._provers.general.recovery.comparing import Comparer
+from calgeom._support.budget import polled
+
+_REASON = "Each score estimates a probability. Those are in order, so counting finds where they cross the threshold."
+_NO_BOUND = f"for a link that counts more than {MOST_LISTED_WALLS} scores, the proof gives none"
+
+
+def prove_count(question: Question, analysis: Analysis, rule: CountRule) -> Outcome | None:
+    as_scores = largest_rule(rule.dim, rule.nodes, rule.walls, [0] * len(rule.walls))
+    comparer = Comparer(analysis, link_of(as_scores), 1)
+    cuts = [cut for _, wall in polled(comparer.link.largest) if (cut := comparer.cut(from_symbolic(wall))) is not None]
+    forms = sorted((cut.form for cut in cuts), key=lambda form: -sum(form.terms.values()))
+    if len(cuts) < len(rule.walls) or not _are_falling(forms):
+        return None
+    areas = []
+    for t in polled(rule.outcomes):
+        own = [*forms[:t][-1:], *(-form for form in forms[t : t + 1])]
+        containment = confined(question, own, t)
+        if not isinstance(containment, Containment):
+            return None
+        areas.append(containment_json(containment, len(own)))
+    link: Json = {"regions": [], "otherwise": None, "count": list(map(affine_json, rule.walls))}
+    if rule.nodes:
+        link["nodes"] = nodes_json(rule.nodes)
+    proof = analysis.proof("recovery-count") | {"cuts": [cut.json for cut in cuts], "areas": areas, "given_link": link}
+    return Outcome("cuts", _REASON, proof, link=question.link, bound=lambda: _NO_BOUND)
+
+
+def _are_falling(forms: Sequence[Affine]) -> bool:
+    return all(x >= 0 for a, b in pairwise(forms) for x in (a - b).terms.values())

@@ -1,0 +1,87 @@
+"""A link that counts many scores is proved without its regions, and only when it is right."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from forgery import assert_needed, assert_refused, changed
+
+import calgeom as cg
+from calgeom import links, losses, surrogates
+from calgeom._answers.explanation import explanation
+from calgeom._answers.verdict import answer_of
+from calgeom._kernel.checker import check_document
+from calgeom._kernel.recovery.counting import NOT_NESTED
+from calgeom._model.certificate import certificate_json, link_json
+from calgeom._model.link import rule_of
+from calgeom._model.question import read_question
+from calgeom._provers.general.recovery import counting
+from calgeom._provers.general.recovery.analysis import analysis_of
+
+
+def thresholds(n, side=1):
+    """A logistic loss for each question "is the label above j?"."""
+    signs = side * np.where(np.arange(n)[:, None] > np.arange(n - 1), 1, -1)
+    return cg.Surrogate(lambda y, u: cp.sum(cp.logistic(-cp.multiply(signs[y], u))), n, n - 1)
+
+
+def pinball(n):
+    return [[max(3 * (y - t), t - y) for t in range(n)] for y in range(n)]
+
+
+def document_of(psi, loss, link, on=None):
+    question = read_question(psi, loss, link, on)
+    outcome = counting.prove_count(question, analysis_of(question), rule_of(link))
+    return outcome and certificate_json(question, True, outcome.method, outcome.proof_json())
+
+
+@pytest.mark.parametrize(
+    ("side", "loss", "link"),
+    [
+        (1, losses.ordinal(20), links.count(19)),
+        (1, pinball(20), links.count(19, -np.log(3))),
+        (-1, pinball(20), links.count(19, np.log(3), "below")),
+    ],
+)
+def test_counting_many_scores_is_proved(side, loss, link):
+    verdict = cg.check(thresholds(20, side), loss, link)
+    assert verdict.calibrated and verdict.regret_bound is None and "counts more than 8 scores" in str(verdict)
+    check_document(answer_of(verdict).certificate())
+
+
+def test_the_proof_is_written_in_full():
+    written = explanation(answer_of(cg.check(thresholds(10), losses.ordinal(10), links.count(9))).certificate())
+    assert written.is_complete and "f[0] = q[0] - 1/2 has D[0] = (-1/2, 1/2, ..., 1/2)" in written.text()
+
+
+@pytest.mark.parametrize("loss", [losses.ordinal(4), pinball(4), losses.ordinal(4, 2), losses.zero_one(4)])
+@pytest.mark.parametrize("threshold", [0, -np.log(3)])
+def test_it_agrees_with_the_proof_by_regions(loss, threshold):
+    question = thresholds(4), loss, links.count(3, threshold)
+    assert (document_of(*question) is not None) == cg.check(*question).calibrated
+
+
+def test_the_walls_must_be_in_order(monkeypatch):
+    """Only the second score is positive on these distributions, so the link predicts 1, which is wrong."""
+    on = cg.Distributions(4, lambda p: [p[1] >= 0.9])
+    question = surrogates.logistic_per_bit(2), [[0, 1, 0]] * 4, links.count(2), on
+    assert cg.check(*question).calibrated is False and document_of(*question) is None
+    monkeypatch.setattr(counting, "_are_falling", lambda forms: True)
+    assert_needed(document_of(*question), NOT_NESTED)
+
+
+def test_each_count_must_be_optimal():
+    document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
+    assert_needed(changed(document, {"loss.0.2": "1/2"}), "not shown to lie in its trigger set")
+
+
+def test_the_link_must_count():
+    """With no walls, the proof would only show that column 0 is always optimal."""
+    document = document_of(thresholds(3), [[0, 0, 0]] * 3, links.count(2))
+    false_claim = {"loss": [["0", "1"]] * 3, "link": link_json(cg.Link([], 2, otherwise=1))}
+    proof = document["proof"] | {"cuts": [], "areas": [[{"columns": {}}]]}
+    assert_needed(document | false_claim | {"proof": proof}, "this proof is for a link that counts")
+
+
+def test_no_other_rule_takes_a_link_that_counts():
+    document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
+    assert_refused(changed(document, {"proof.kind": "recovery"}), "does not cover a link that counts")
