@@ -1,21 +1,25 @@
 """The proposition for a certificate. It depends on nothing else, so every way of asking gives the same text."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from calgeom._answers.answer import Answer, ask
 from calgeom._answers.deciding import Limits
 from calgeom._answers.propositions import proposition
-from calgeom._answers.propositions.certified import Certified, read_affine
+from calgeom._answers.propositions.certified import Certified, read_affine, read_vector
 from calgeom._answers.propositions.document import Proposition
 from calgeom._expression.definition import Definition, Reading
+from calgeom._kernel.errors import Invalid
 from calgeom._model.distributions import distributions_in
 from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.loss import Loss
-from calgeom._model.outcome import Json
+from calgeom._model.outcome import Json, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import LinearRule, RegionRule
 from calgeom._model.surrogate import Surrogate, definition
+from calgeom._provers.general.improvement import route as improvement
 from calgeom._provers.general.refutation.route import refute_by_moves
 from calgeom._provers.polyhedral.route import decide
 from calgeom._provers.polyhedral.sums.route import decide_by_terms
@@ -27,27 +31,44 @@ _MOVE_LIMITS = Limits(30, 1500)  # a step of that search can be slow, so time is
 _FEW_LABELS = 3
 _MOST_LABELS = 16
 _PIECEWISE_LINEAR_YES = ("vertices", "containment", "link-constant", "link-reach", "best-link")
+_CURVED = ("recovery", "recovery-limit", "recovery-point", "cuts", "limit", "tangents", "avoidance")
 
 
 def explanation(document: Json) -> Proposition:
     """For a certificate that the checker accepts.
 
-    A small piecewise-linear yes is first proved again, with a plain link and with symmetry, which its certificate may
-    not have needed. So is a no that rests on interval arithmetic, by moves. Such a proof is used if it can be written
-    out in full.
+    Where its own proof would not read well, the verdict is proved again in another way. That proof is used if it can
+    be written out in full. A small piecewise-linear yes is proved with a plain link and with symmetry, which its
+    certificate may not have needed. A curved surrogate's verdict is proved by moves.
     """
     with budget():
         kind = document["proof"]["kind"]
-        restate = _by_tilings if kind in _PIECEWISE_LINEAR_YES else _by_moves if kind == "separation" else None
-        if restate is not None and (question := _question(document)) is not None:
-            for answer in restate(question):
-                try:
-                    written = proposition(answer.certificate())
-                except UndecidedError:
-                    continue
-                if written.is_complete:
-                    return written
-        return proposition(document)
+        if kind in _PIECEWISE_LINEAR_YES:
+            return _restated(document, _by_tilings) or proposition(document)
+        if kind == "separation" or (kind == "avoidance" and _is_near_a_tie(document["proof"]["p"])):
+            return _restated(document, _refuted_by_moves) or proposition(document)
+        written = proposition(document)
+        if written.is_complete or kind not in _CURVED:
+            return written
+        return _restated(document, _proved_by_moves if document["calibrated"] else _refuted_by_moves) or written
+
+
+def _is_near_a_tie(p: list[str]) -> bool:
+    """Such a distribution has long decimals. At the tie itself, what the surrogate treats fairly cancels."""
+    return max(x.denominator for x in read_vector(p)) >= 1000
+
+
+def _restated(document: Json, restate: Callable[[Question], list[Answer]]) -> Proposition | None:
+    question = _question(document)
+    for answer in restate(question) if question else ():
+        with suppress(UndecidedError):
+            certificate = answer.certificate()
+            if restate is _proved_by_moves:  # the statement quotes the constant of the reader's own certificate
+                bound = document.get("regret_bound")
+                certificate |= {"regret_bound": bound and {key: bound[key] for key in ("constant", "exponent")}}
+            if (written := proposition(certificate)).is_complete:
+                return written
+    return None
 
 
 def _question(document: Json) -> Question | None:
@@ -63,9 +84,17 @@ def _question(document: Json) -> Question | None:
     return Question(psi, Loss(c.matrix, c.labels, c.predictions), _given_link(c), on)
 
 
-def _by_moves(question: Question) -> list[Answer]:
-    with suppress(InputError, UndecidedError), budget(*_MOVE_LIMITS):
-        if (outcome := refute_by_moves(question)) is not None:
+def _refuted_by_moves(question: Question) -> list[Answer]:
+    return _by_moves(question, refute_by_moves)
+
+
+def _proved_by_moves(question: Question) -> list[Answer]:
+    return _by_moves(question, partial(improvement.prove, is_thorough=False))
+
+
+def _by_moves(question: Question, route: Route) -> list[Answer]:
+    with suppress(InputError, UndecidedError, Invalid), budget(*_MOVE_LIMITS):
+        if question.link is not None and (outcome := route(question)) is not None:
             return [Answer(question, replace(outcome, check_on_saving=True), _LIMITS)]
     return []
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -14,11 +15,14 @@ from scipy.special import expit, logsumexp, softmax
 
 import calgeom as cg
 from calgeom import links, losses
+from calgeom._answers.explanation import explanation
 from calgeom._answers.propositions import proposition
 from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.compositions import composed
 from calgeom._answers.propositions.forms import introduction
-from calgeom._answers.propositions.formulas.algebra import ARGUMENT, ONE, Function, exp, log
+from calgeom._answers.propositions.formulas.algebra import ARGUMENT, ONE, Function, exp, log, total
+from calgeom._answers.propositions.formulas.losses import score
+from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.functions import derivatives_are_bounded, function_range
 from calgeom._answers.verdict import answer_of
 from calgeom._expression.floating import FloatProgram
@@ -44,14 +48,20 @@ def smooth_hinge(x):
 SURROGATES = {
     "terms that move both ways": lambda y, u: smooth_hinge(margins(y, u) - 1).sum() + logsumexp(u) - u[y],
     "two temperatures": lambda y, u: (1 - softmax(2 * u)[y]) ** 2 + 1 - softmax(u)[y],
+    "a margin": lambda y, u: (lambda s: -((1 - s) ** 2) * np.log(s))(softmax(4 * u - np.eye(3)[y])[y]),
     "nested": lambda y, u: np.log(1 + (expit(-margins(y, u)) ** 3).sum()) + expit(-u[y]),
 }
 
 
 @cache
-def written(name):
+def certificate(name):
     verdict = cg.check(cg.Surrogate.from_callable(SURROGATES[name], 3, 3), losses.zero_one(3), links.argmax(3))
-    return proposition(answer_of(verdict).certificate())
+    return answer_of(verdict).certificate()
+
+
+@cache
+def written(name):
+    return explanation(certificate(name))
 
 
 @pytest.mark.parametrize("name", SURROGATES)
@@ -93,6 +103,12 @@ def test_regrouping_changes_no_loss(psi, y):
     text = printed.flat(introduction(named, [str(y)]))
     for u in POINTS[:2]:
         assert printed.value(printed.equation(f"psi[{y}]", text), printed.at(u, text)) == pytest.approx(psi(u)[y])
+
+
+def test_like_terms_of_many_labels_are_written_as_one_sum():
+    u = [score(str(j)).formula for j in range(7)]
+    x = total([*(exp(u[j] - u[0]).scaled(2) for j in (1, 3, 4, 5, 6)), exp(u[2] - u[0]), -u[0]])
+    assert latex(x) == r"2 e^{u_{1} - u_{0}} + e^{u_{2} - u_{0}} + \sum_{3 \le j \le 6} 2 e^{u_{j} - u_{0}} - u_{0}"
 
 
 def test_a_slope_keeps_from_zero_only_away_from_where_it_fades():
@@ -140,3 +156,9 @@ def test_a_jump_to_one_point_is_shown_by_a_bound_on_each_loss():
     lows, highs = (np.array(re.findall(rf"psi\[\d\] {sign} ([\d.]*\d)", case), dtype=float) for sign in (">=", "<="))
     inside = 4 + np.column_stack([0 * POINTS[:, 0], -9 * np.abs(POINTS[:, 1:])])
     assert (psi(inside) >= lows).all() and (psi(np.array([[0.0, -1, -1]])) <= highs).all()
+
+
+def test_a_yes_that_is_proved_again_by_moves_quotes_the_constant_of_its_own_certificate():
+    quoted = re.search(r"the constant ([\d.]+) will do", printed.flat(written("a margin").statement))[1]
+    assert certificate("a margin")["proof"]["kind"] != "improvement"
+    assert Fraction(quoted) == Fraction(certificate("a margin")["regret_bound"]["constant"])

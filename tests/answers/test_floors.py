@@ -15,7 +15,7 @@ from calgeom._answers.propositions import proposition
 from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, Unwritable, exp, log, maximum, numeral, power
 from calgeom._answers.propositions.formulas.limits import limit
 from calgeom._answers.propositions.formulas.losses import score
-from calgeom._answers.propositions.inequalities.floors import floor_blocks
+from calgeom._answers.propositions.inequalities.floors import floor_blocks, minimum_blocks
 from calgeom._answers.propositions.inequalities.region import charted, coordinate, everywhere
 from calgeom._answers.verdict import answer_of
 from calgeom._kernel.calculus.ranges import Range, between
@@ -107,3 +107,22 @@ def test_a_risk_with_kinks_is_shown_to_be_least_along_a_path():
     for u in np.array([[0, 0.5, -50], [0, -0.3, -50]]):
         excess = printed.value(printed.equation("Y", text), printed.at(u, text))
         assert excess == pytest.approx(0.6 * loss(0, u) + 0.4 * loss(1, u) - 1)
+
+
+def test_a_minimum_in_one_score_is_shown_by_convexity_near_it_and_by_a_table_farther_off():
+    wells = log(ONE + a * a).scaled(3) + log(ONE + (a - ONE) * (a - ONE)) + log(ONE + (a + ONE) * (a + ONE))
+    blocks = minimum_blocks(wells, Fraction(0))
+    text = printed.flat(blocks)
+    x = np.linspace(-3, 3, 25)
+
+    def f(x):
+        return 3 * np.log(1 + x**2) + np.log(1 + (x - 1) ** 2) + np.log(1 + (x + 1) ** 2)
+
+    assert float(re.search(r"f\(u\*\) <= ([\d.]+\d)", text)[1]) - f(0) == pytest.approx(5e-6, abs=5e-6)
+    second = (f(x + 1e-4) - 2 * f(x) + f(x - 1e-4)) / 1e-8
+    assert printed.value(printed.equation("g", text.partition("f'':")[2]), {"x": x}) == pytest.approx(second, abs=1e-5)
+
+
+def test_a_local_minimum_is_not_shown_to_be_the_least():
+    deeper_at_three = -exp(-a * a) - exp(-(a - numeral(3)) * (a - numeral(3))).scaled(2)
+    assert minimum_blocks(deeper_at_three, Fraction(0)) is None

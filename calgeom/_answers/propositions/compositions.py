@@ -19,6 +19,7 @@ from calgeom._answers.propositions.formulas.algebra import (
     FORMULAS,
     ONE,
     ZERO,
+    E,
     Formula,
     Function,
     Kind,
@@ -97,7 +98,7 @@ class ComposedLosses(Losses):
                 pieces[position] = Piece(body + Z.scaled(k), inner, source)
                 rest = minus(rest, times(k, source))
         varying = self._varying(rest)
-        if last := self._of_share(varying):
+        if last := self._of_share(varying) or self._of_margin(varying):
             return _merged([*pieces, last]), minus(rest, varying)
         last = Piece(Z, self._primitive(varying), varying)
         if any(ratio(last.inner, piece.inner) for piece in pieces):
@@ -138,13 +139,26 @@ class ComposedLosses(Losses):
         for view in self._views:
             x = view.value(f)
             symbols = [factor for factor in x.factors if factor.kind in (Kind.VARIABLE, Kind.POSITIVE)]
-            if len(symbols) == 1 and symbols[0].kind is Kind.POSITIVE and symbols[0].labels:
+            if len(symbols) == 1 and symbols[0].kind is Kind.POSITIVE and symbols[0].labels and not _has_power_of_e(x):
                 (own,) = symbols[0].labels
                 leads = [
                     (score(i).formula - score(own).formula).scaled(view.softmax.scale) for i in view.softmax.labels
                 ]
                 share = softmax(own).formula if view.softmax == self.softmax else ONE / total(map(exp, leads))
                 return Piece(substituted(x, {symbols[0]: Z}), share)
+        return None
+
+    def _of_margin(self, f: Affine) -> Piece | None:
+        """If f is a multiple of a log-sum-exp less one of its arguments. This serves a softmax that has margins."""
+        nodes = [i for i in f if i in self.psi.varying_nodes]
+        if len(nodes) != 1 or self.psi.node(nodes[0]).op != LSE.name:
+            return None
+        (i,) = nodes
+        args = self.psi.node(i).args
+        for own in args:
+            if times(f[i], minus(variable(i), self._varying(own))) == f and all(map(self.psi.is_affine, args)):
+                share = ONE / total(exp(self.listed.value(minus(arg, own))) for arg in args)
+                return Piece((self.listed.value(minus(own, self._varying(own))) - log(Z)).scaled(f[i]), share)
         return None
 
     def _primitive(self, f: Affine) -> Formula:
@@ -240,6 +254,12 @@ def _merged(pieces: Sequence[Piece]) -> list[Piece]:
         else:
             merged.append(piece)
     return merged
+
+
+def _has_power_of_e(x: Formula) -> bool:
+    """A constant one, at any depth, as a margin inside a softmax gives."""
+    is_here = any(factor == E and not k.varies for factor, k in x.powers)
+    return is_here or any(_has_power_of_e(arg) for factor, _ in x.powers for arg in factor.args)
 
 
 def _direction(body: Formula, domain: Range) -> int:

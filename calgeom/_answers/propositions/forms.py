@@ -7,8 +7,11 @@ from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.compositions import ComposedLosses, composed
 from calgeom._answers.propositions.document import Block, Citation, Continuation, length
 from calgeom._answers.propositions.formulas.algebra import ONE, Unwritable
-from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses, swapped
+from calgeom._answers.propositions.formulas.losses import ListedLosses, swapped
 from calgeom._answers.propositions.formulas.typesetting import collected
+from calgeom._answers.propositions.inequalities.blocks import display
+
+LossForm = ListedLosses | ComposedLosses
 
 _SHORT = 24  # symbols of a derivative that is clearer without names
 
@@ -17,7 +20,7 @@ class TooLong(Citation):
     """It stands for steps that could be written, but for which there is no room."""
 
 
-def in_best_form(c: Certified, write: Callable[[Losses], list[Block]]) -> list[Block]:
+def in_best_form(c: Certified, write: Callable[[LossForm], list[Block]]) -> list[Block]:
     """The first version that needs no certificate, or else the one that cites it least."""
     versions = []
     for losses in _forms(c):
@@ -39,7 +42,7 @@ def _listed(c: Certified) -> ListedLosses:
         return ListedLosses(c.claim.psi)
 
 
-def _forms(c: Certified) -> Iterator[Losses]:
+def _forms(c: Certified) -> Iterator[LossForm]:
     """The likelier first. Terms that two losses share cancel in a gain, so they do not count towards its length."""
     listed = _listed(c)
     is_short = False
@@ -61,14 +64,17 @@ def _shorter(listed: ListedLosses) -> ComposedLosses | None:
     return None
 
 
-def introduction(losses: Losses, labels: Sequence[str]) -> list[Block]:
+def introduction(losses: LossForm, labels: Sequence[str]) -> list[Block]:
     """What the letters in this form mean, and the losses of these labels in it."""
     letter: list[Block] = [Continuation(losses.softmax_words())] if losses.softmax else []
-    if not isinstance(losses, ComposedLosses):
+    if not isinstance(losses, ComposedLosses) and not losses.uses_normaliser:
         return letter
     first, *others = labels
     opening = "The losses are" if len(labels) == len(losses.all) else "The losses that occur are"
     if len(labels) == len(losses.all) and all(swapped(losses.of(first), first, y) == losses.of(y) for y in others):
         opening = rf"Each $\psi_{{y}}$ is $\psi_{{{first}}}$ with $u_{{{first}}}$ and $u_{{y}}$ swapped, and"
         labels = [first]
-    return [*letter, *losses.definitions([rf"\psi_{{{y}}} = {collected(losses.of(y))}" for y in labels], opening)]
+    lines = [rf"\psi_{{{y}}} = {collected(losses.of(y))}" for y in labels]
+    if isinstance(losses, ComposedLosses):
+        return [*letter, *losses.definitions(lines, opening)]
+    return [*letter, Continuation(opening), display(lines)]

@@ -25,7 +25,7 @@ from calgeom._kernel.calculus import terms
 from calgeom._kernel.calculus.evaluation import Terms
 from calgeom._kernel.expression import Node, affine_value, evaluate
 
-MOST_NODES = 200
+MOST_NODES = 500
 _FUNCTIONS = {terms.Kind.EXP: exp, terms.Kind.LOG: log, terms.Kind.STEP: step, terms.Kind.POSITIVE: FORMULAS.positive}
 
 

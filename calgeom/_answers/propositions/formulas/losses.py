@@ -73,6 +73,10 @@ class Losses(ABC):
     """The index of each score, in the order in which a certificate has them."""
     softmax: Softmax
 
+    @property
+    def uses_normaliser(self) -> bool:
+        return False
+
     @abstractmethod
     def of(self, y: str) -> Formula: ...
 
@@ -103,7 +107,8 @@ class Losses(ABC):
         labels = self.softmax.labels
         over = "k" if list(labels) == self.scores else rf"k \in \{{{', '.join(labels)}\}}"
         own, other = (latex(exp(score(i).formula.scaled(self.softmax.scale))) for i in "ik")
-        return rf"Write $\sigma_{{i}} = {own} / \sum_{{{over}}} {other}$."
+        whole = rf"\sum_{{{over}}} {other}"
+        return rf"Write $\sigma_{{i}} = {own} / {whole}$" + f" and $Z = {whole}$" * self.uses_normaliser + "."
 
 
 class ListedLosses(Losses):
@@ -131,6 +136,10 @@ class ListedLosses(Losses):
     def of(self, y: str) -> Formula:
         return self.all[int(y)]
 
+    @property
+    def uses_normaliser(self) -> bool:
+        return any(NORMALISER in x.factors for x in self.all)
+
     def plain(self) -> ListedLosses:
         return ListedLosses(self.psi, self.parameters)
 
@@ -153,7 +162,8 @@ class ListedLosses(Losses):
     def shortest(self) -> ListedLosses:
         """In the softmax of some scores, if that takes fewer symbols."""
         other = ListedLosses(self.psi, self.parameters, next(iter(self.softmaxes()), None))
-        if any(NORMALISER in x.factors for x in other.all):
+        without_logarithm = {Factor(Kind.LOG, (NORMALISER.formula,)): score("").formula}
+        if any(NORMALISER in substituted(x, without_logarithm).factors for x in other.all):  # only ln Z reads well
             return self
         return min(self, other, key=lambda losses: sum(x.size for x in losses.all))
 

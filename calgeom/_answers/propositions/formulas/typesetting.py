@@ -1,5 +1,6 @@
 """A formula in LaTeX."""
 
+import re
 from fractions import Fraction
 from functools import lru_cache
 
@@ -18,6 +19,10 @@ from calgeom._answers.propositions.formulas.algebra import (
 from calgeom._support.text import latex_number
 
 MOST_SYMBOLS = 220
+_MOST_IN_RUNS = 3000  # symbols, if sums over j write them in no more than the next number of characters
+_LONGEST = 1200
+_RUN = 4  # terms that are worth a sum
+_SYMBOL = "(?:(?<=u)|(?<=sigma))"  # what a label follows
 _LETTERS = "jki"  # for sums inside sums
 _WIDEST_FRACTION = 170  # characters of LaTeX above or below the bar
 _LONGEST_EXPONENT = 8  # symbols; a longer one goes in exp(...)
@@ -25,13 +30,34 @@ _LONGEST_EXPONENT = 8  # symbols; a longer one goes in exp(...)
 
 def latex(x: Formula, depth: int = 0) -> str:
     """`depth` counts the sums over the labels that x is inside."""
-    if x.size > MOST_SYMBOLS or depth > len(_LETTERS):
+    if x.size > _MOST_IN_RUNS or depth > len(_LETTERS):
         raise Unwritable
     # Terms that are added come first, and among those the short ones. Coefficients do not affect the order.
     oriented = [_oriented(c, monomial) for monomial, c in x.terms.items()]
     oriented.sort(key=lambda pair: (pair[0] < 0, Formula({pair[1]: pair[0]}).size, _term(Fraction(1), pair[1], depth)))
-    text = " ".join(f"{'-' if c < 0 else '+'} {_term(abs(c), monomial, depth)}" for c, monomial in oriented) or "+ 0"
+    terms = [f"{'-' if c < 0 else '+'} {_term(abs(c), monomial, depth)}" for c, monomial in oriented]
+    text = " ".join(_in_runs(terms) if not depth else terms) or "+ 0"
+    if x.size > MOST_SYMBOLS and (r"\le j \le" not in text or len(text) > _LONGEST):
+        raise Unwritable
     return text[2:] if text[0] == "+" else "-" + text[2:]
+
+
+def _in_runs(terms: list[str]) -> list[str]:
+    """Signed terms that differ only in one label, which goes up in steps of 1, are written as a sum over j."""
+    runs: dict[str, dict[int, str]] = {}
+    for term in terms if len(terms) >= _RUN and not any("j" in term for term in terms) else ():
+        for label in dict.fromkeys(re.findall(rf"{_SYMBOL}_\{{(\d+)\}}", term)):
+            pattern = re.sub(rf"{_SYMBOL}_\{{{label}\}}", "_{j}", term)
+            runs.setdefault(pattern, {})[int(label)] = term
+    for pattern, members in sorted(runs.items(), key=lambda pair: -len(pair[1])):
+        last = first = max(members)
+        while members.get(first - 1) in terms:
+            first -= 1
+        run = [members[j] for j in range(first, last + 1)]
+        if len(run) >= _RUN and run[-1] in terms:
+            whole = rf"{pattern[0]} \sum_{{{first} \le j \le {last}}}{pattern[1:]}"
+            terms = [whole if term == run[0] else term for term in terms if term not in run[1:]]
+    return terms
 
 
 def collected(x: Formula) -> str:

@@ -12,22 +12,24 @@ from functools import reduce
 from itertools import combinations, islice
 from math import inf
 
-from calgeom._answers.propositions.document import Block, Continuation, length
-from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable
+from calgeom._answers.propositions.document import MOST_ROWS, Block, Continuation, length
+from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable, total
 from calgeom._answers.propositions.formulas.calculus import derivative, opened, substituted
 from calgeom._answers.propositions.formulas.limits import limit
 from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import inline, latex
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned
-from calgeom._answers.propositions.inequalities.reasons import argument, held_text, value_at
+from calgeom._answers.propositions.inequalities.reasons import argument, held_text, plainest, value_at
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.samples import samples
 from calgeom._answers.propositions.inequalities.tables import Tabulation
-from calgeom._answers.propositions.inequalities.termwise import number
-from calgeom._answers.propositions.notation import series
+from calgeom._answers.propositions.inequalities.termwise import Ranges, decimal_below, number, summands
+from calgeom._answers.propositions.notation import decimal, series
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range, between, point
 
 _MOST_CHARTS = 3
+_DIGITS = 6
+_UNITS = [Fraction(1, 2**k) for k in range(1, 4)]  # half the width of the interval on which a risk is convex
 _TABLE_NAMES = {1: ["x"], 2: ["x_{1}", "x_{2}"]}
 
 
@@ -57,6 +59,36 @@ def _nonnegative(name: str, x: Formula, region: Region) -> list[Block] | None:
         if found := argument(form, region, NONNEGATIVE, depth):
             subject = f"{name} = {latex(form)}"
             return reasoned(subject, form, region, NONNEGATIVE, found=found) or listed([f"${subject}$."])
+    return None
+
+
+def minimum_blocks(risk: Formula, at: Fraction) -> list[Block] | None:
+    """That a smooth function of one score is least at this point, at which its derivative is known to vanish."""
+    x = Factor(Kind.VARIABLE, name="x")
+    line = Region({x: Range()})
+    f = substituted(opened(risk), {score("0"): x.formula})
+    if any(factor.kind is Kind.MAXIMUM for factor in f.factors):
+        return None
+    bend = total(plainest(term, line) for term in summands(derivative(derivative(f, {x: ONE}), {x: ONE})))
+    least = Ranges(line, {x.formula: point(at)})(f)
+    convexity = Tabulation(bend, line, Fraction(0))
+    far = Tabulation(f, line, -decimal_below(Fraction(least.negated.value), _DIGITS))
+    for unit in _UNITS:
+        low = (round(at / unit) - 1) * unit
+        high = low + 2 * unit
+        inside = convexity.rows([(between(low, high),)])
+        outside = inside and far.rows([(between(-inf, low),), (between(high, inf),)])
+        if inside and outside and len(inside) + len(outside) <= MOST_ROWS:
+            interval = f"$[{low}, {high}]$"
+            return [
+                Continuation(
+                    f"Write $x = u_{{0}}$, and $f$ for the risk. Then $f'(u^*) = 0$ and $f(u^*) \\le "
+                    f"{decimal(far.level, _DIGITS)}$. Outside {interval}, $f$ is no less than that:"
+                ),
+                *far.blocks(outside),
+                Continuation(f"On {interval}, $f$ is convex, and so is least at $u^*$. For let $g = f''$:"),
+                *convexity.blocks(inside, "g", is_explained=any(any(row.slopes) for row in outside)),
+            ]
     return None
 
 

@@ -26,7 +26,7 @@ from calgeom._answers.propositions.formulas.algebra import (
     total,
 )
 from calgeom._answers.propositions.formulas.calculus import derivative
-from calgeom._answers.propositions.formulas.losses import swapped
+from calgeom._answers.propositions.formulas.losses import NORMALISER, swapped
 from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import inline
 from calgeom._answers.propositions.inequalities.extents import Extents, is_affine
@@ -260,7 +260,7 @@ class Rules:
 def _is_share(x: Formula) -> bool:
     """A softmax value: its letter, or 1/(1 + a sum of exponentials of affine functions)."""
     if len(x.powers) == 1 and x.powers[0][0].kind is Kind.POSITIVE:
-        return x == x.powers[0][0].formula
+        return x == x.powers[0][0].formula != NORMALISER.formula
     odds = ONE / x - ONE
     return odds.is_positive and all(factor == E and is_affine(k) for factor, k in odds.powers)
 

@@ -22,9 +22,9 @@ from calgeom._answers.propositions.inequalities.blocks import display
 from calgeom._answers.propositions.inequalities.extents import Extents
 from calgeom._answers.propositions.inequalities.reasons import plainest
 from calgeom._answers.propositions.inequalities.region import Region
-from calgeom._answers.propositions.inequalities.termwise import Ranges, rounded, summands
+from calgeom._answers.propositions.inequalities.termwise import Ranges, decimal_below, summands
 from calgeom._answers.propositions.notation import decimal
-from calgeom._kernel.calculus.ranges import NONNEGATIVE, End, Range, between, point
+from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range, between, point
 from calgeom._provers.general.inequalities import middle
 from calgeom._support.budget import poll
 
@@ -67,7 +67,8 @@ class Tabulation:
                 slopes[i], sides[i] = Range(NONNEGATIVE), point(low)
             elif slope.negated >= NONNEGATIVE and high < inf:
                 slopes[i], sides[i] = -Range(NONNEGATIVE), point(high)
-            elif (size := -rounded(End(min(slope).value), 2).value) < inf and high - low < inf:
+            elif min(slope).value > -inf and high - low < inf:
+                size = -decimal_below(Fraction(min(slope).value), 2)
                 slopes[i], sides[i] = between(-size, size), point(Fraction(low + high, 2))
                 cost += size * Fraction(high - low, 2)
             else:
@@ -93,10 +94,10 @@ class Tabulation:
     def _progress(self, halves: list[Row]) -> tuple[int, Fraction | float]:
         return sum(row.least >= self.level for row in halves), sum(min(row.least, self.level) for row in halves)
 
-    def rows(self) -> list[Row] | None:
-        """None if they would not fit on a page."""
+    def rows(self, boxes: Sequence[Box] = ()) -> list[Row] | None:
+        """For these parts of the region, or for all of it. None if they would not fit on a page."""
         done: list[Row] = []
-        waiting = [self._best_row(tuple(self.region.sides.values()))]
+        waiting = list(map(self._best_row, boxes or [tuple(self.region.sides.values())]))
         while waiting and len(done) + len(waiting) <= _MOST_BOXES:
             row = waiting.pop(0)
             if row.least >= self.level:
@@ -123,29 +124,29 @@ class Tabulation:
             else:
                 return rows
 
-    def blocks(self, rows: Sequence[Row]) -> list[Block]:
-        """The function is called f."""
+    def blocks(self, rows: Sequence[Row], f: str = "f", is_explained: bool = False) -> list[Block]:
         names = [z.name for z in self.variables]
         used = [i for i in range(len(names)) if any(row.slopes[i] for row in rows)]
-        partials = [rf"\partial f / \partial {name}" for name in names]
-        lines = [f"f = {latex(self.x)}", *(f"{partials[i]} = {latex(self.slopes[i])}" for i in used)]
+        partials = [rf"\partial {f} / \partial {name}" for name in names]
+        lines = [f"{f} = {latex(self.x)}", *(f"{partials[i]} = {latex(self.slopes[i])}" for i in used)]
         words = "On each box in the table, the bounds follow from those on each term."
         if used:
             order = ", from left to right" * (len(used) > 1)
             words += (
                 f" Where a derivative is bounded, its variable is then fixed{order}. A sign puts it at the end where "
-                "$f$ is least. A bound on the size puts it in the middle, at a cost of that bound times half the width."
+                "the function is least. A bound on the size puts it in the middle, at a cost of that bound times half "
+                "the width."
             )
-        header = [*names, *(partials[i] for i in used), r"f \ge"]
+        header = [*names, *(partials[i] for i in used), rf"{f} \ge"]
         cells = [
             [*map(_interval, row.box), *(_slope_text(row.slopes[i]) for i in used), self._least_text(row)]
             for row in rows
         ]
         table = Table([f"${name}$" for name in header], [[cell and f"${cell}$" for cell in own] for own in cells])
-        return [display(lines), Continuation(words), table]
+        return [display(lines), Continuation("Likewise:" if is_explained else words), table]
 
     def _least_text(self, row: Row) -> str:
-        shown = (rounded(End(row.least), digits).value for digits in range(3, 15))
+        shown = (decimal_below(Fraction(row.least), digits) for digits in range(3, 15))
         return decimal(next((x for x in shown if x >= self.level), self.level), 15)
 
 

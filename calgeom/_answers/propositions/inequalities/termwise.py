@@ -49,14 +49,17 @@ def rounded(end: End, digits: int = 3) -> End:
     """A bound that is no stronger, and short enough to print."""
     if end.value == -inf or Fraction(end.value).denominator <= _SHORT:
         return end
-    x = Fraction(end.value)
-    return End(Fraction(Context(digits, ROUND_FLOOR).divide(x.numerator, x.denominator)), end.gap)
+    return End(decimal_below(Fraction(end.value), digits), end.gap)
+
+
+def decimal_below(x: Fraction, digits: int) -> Fraction:
+    return Fraction(Context(digits, ROUND_FLOOR).divide(x.numerator, x.denominator))
 
 
 def number(x: Fraction | int) -> str:
     """A bound that was rounded is a decimal."""
     x = Fraction(x)
-    if x.denominator < 25 or 10**30 % x.denominator or Fraction(f"{float(x):.7g}") != x:
+    if x.denominator < 25 or x.denominator % 5 or 10**30 % x.denominator or Fraction(f"{float(x):.7g}") != x:
         return latex_number(x)
     return decimal(x, 7)
 

@@ -16,7 +16,7 @@ from calgeom._answers.propositions.document import (
     details,
     length,
 )
-from calgeom._answers.propositions.forms import TooLong, in_best_form, introduction
+from calgeom._answers.propositions.forms import LossForm, TooLong, in_best_form, introduction
 from calgeom._answers.propositions.formulas.algebra import Formula, numeral
 from calgeom._answers.propositions.formulas.losses import Losses
 from calgeom._answers.propositions.inequalities.region import Region
@@ -48,6 +48,7 @@ from calgeom._model.formula import Notation
 from calgeom._model.outcome import Json
 from calgeom._support.text import count_text
 
+_FEW_SCORES = 3  # the inequalities that make one of these the largest are listed
 _ROOM = 4000  # characters of plain text for the moves, which with the rest is about two pages
 
 
@@ -137,7 +138,7 @@ def _moves(
         remarks.append(f"The other cases follow {how}.")
     domain = " Each move below stays in the domain." if c.claim.psi.domain else ""
 
-    def write(losses: Losses) -> list[Block]:
+    def write(losses: LossForm) -> list[Block]:
         shown: list[list[Block]] = []
         for blocks in cases(losses, proved):
             shown.append(blocks)
@@ -197,6 +198,9 @@ def _where(c: Certified, cut: Cut) -> str:
     own = list(map(from_kernel, [*cut.rows, *cut.dividers]))
     region = notation.conjunction(irredundant(notation, own) or own)
     where = f"Where ${region}$, the link may" if region else "The link may always"
+    for i in range(c.form.dim if c.form.dim > _FEW_SCORES else 0):
+        if set(own) == {Affine.variable(i) - Affine.variable(j) for j in range(c.form.dim) if j != i}:
+            where = f"Where $u_{{{i}}}$ is the largest score, the link may"
     return f"{where} predict ${c.column(cut.t)}$."
 
 

@@ -18,7 +18,7 @@ from calgeom._answers.propositions.formulas.conversion import from_term
 from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
-from calgeom._answers.propositions.inequalities.floors import floor_blocks
+from calgeom._answers.propositions.inequalities.floors import floor_blocks, minimum_blocks
 from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.samples import samples
@@ -87,6 +87,8 @@ def _separation_in_full(c: Certified, p: Vector) -> list[Block]:
     risk = total(losses.of(str(y)).scaled(x) for y, x in enumerate(p) if x)
     blocks = [*losses.definitions([f"R_{{p}}(u) = {latex(risk)}"], "The surrogate risk is"), _gap(c, p)]
     link = c.claim.given_link()
+    if link.nodes:  # a box cannot follow a curved wall
+        raise Unwritable
     program = with_link_nodes(c.claim.psi, link)
     for j, (t, rows) in link_pieces(link, program.size, [], c.proof).items():
         if t in c.columns.optimal(p):
@@ -226,7 +228,8 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
     is_rational = all(w.rational is not None for w in weights)
     if is_rational:
         weights = [w / terms.total(weights) for w in weights]
-    level = limiting_risk(psi, weights, read_terms(c.proof["path"], psi.dim))
+    path = read_terms(c.proof["path"], psi.dim)
+    level = limiting_risk(psi, weights, path)
     risk_name = f"R_{{{name}}}" if is_rational else "R"
     subject = rf"\lim_{{s \to \infty}} {risk_name}(u(s))" if moves else f"{risk_name}(u^*)"
 
@@ -245,7 +248,10 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
         with suppress(Unwritable, ArithmeticError):
             losses = _without_softmax(psi)
             risk = risk_in(losses)
-            if bound := floor_blocks(risk_name, risk, least, region):
+            bound = floor_blocks(risk_name, risk, least, region)
+            if not bound and psi.dim == 1 and (at := path[0].rational) is not None:
+                bound = minimum_blocks(risk, Fraction(at))
+            if bound:
                 return [*losses.definitions([f"{risk_name}(u) = {latex(risk)}"], words), claim(region), *bound]
         return None
 
