@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from calgeom._answers.propositions.bends import curvature_blocks
 from calgeom._answers.propositions.document import Citation
 from calgeom._answers.propositions.formulas.abbreviations import Abbreviations
 from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, exp, log, maximum, numeral, power
@@ -18,7 +19,7 @@ from calgeom._answers.propositions.inequalities.extents import Extents
 from calgeom._answers.propositions.inequalities.growth import Growth, Rules, growth_lines
 from calgeom._answers.propositions.inequalities.region import charted, coordinate
 from calgeom._answers.propositions.inequalities.samples import Samples
-from calgeom._answers.propositions.moves import Move, Vertex, curvature_blocks
+from calgeom._answers.propositions.moves import Move, Vertex
 from calgeom._kernel.calculus.ranges import Range, between
 
 THETA, GAP, TOP = (coordinate(f"x{i}") for i in range(3))

@@ -27,7 +27,8 @@ from calgeom._answers.propositions.inequalities.region import Region, charted, c
 from calgeom._answers.propositions.inequalities.samples import Samples
 from calgeom._answers.propositions.inequalities.termwise import Ranges
 from calgeom._answers.propositions.kinks import least_by_direction
-from calgeom._answers.propositions.moves import Move, moves_of, region_of
+from calgeom._answers.propositions.lemmas import moves_of
+from calgeom._answers.propositions.moves import Move, region_of
 from calgeom._answers.verdict import answer_of
 from calgeom._exact.affine import Affine
 from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, POSITIVE, UNIFORMLY_POSITIVE, Range, between

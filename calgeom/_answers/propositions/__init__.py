@@ -7,7 +7,10 @@ formulas/    the losses and their derivatives, as an author would write them
 inequalities/  why an inequality between those holds
 compositions  the losses in terms of named functions of one variable
 forms        the choice between those and the losses as they are
+lemmas       why a move that gains enough bounds the regret
 moves        a move of the scores, and what it gains
+likeness     gains that repeat earlier ones
+bends        the bound on second derivatives along a move
 families/    the statement and the proofs for a family
 writers/     the proof, for each rule of the checker
 """

@@ -64,12 +64,14 @@ class Piece(NamedTuple):
 
 
 class ComposedLosses(Losses):
-    def __init__(self, psi: Surrogate, within: Softmax | None = None, functions: list[Function] | None = None) -> None:
+    def __init__(self, psi: Surrogate, within: Softmax | None = None, given: list[Function] | None = None) -> None:
+        """If functions are given, they are the only ones that have names."""
         self.psi = psi
         self.listed = ListedLosses(psi)
         self.scores = self.listed.scores
         self.softmax = within or Softmax()
-        self.functions = [] if functions is None else functions
+        self.functions = given or []
+        self._is_closed = given is not None
         self._views = [ListedLosses(psi, within=each) for each in self.listed.softmaxes()]
         self._region = replace(everywhere(self.scores), softmax=self.softmax)
         self._of_node = cache(self._new_piece)
@@ -82,7 +84,8 @@ class ComposedLosses(Losses):
         return self.all[int(y)]
 
     def plain(self) -> ComposedLosses:
-        return ComposedLosses(self.psi, None, self.functions) if self.softmax else self
+        used = {factor.function for x in self.all for factor in x.factors}
+        return ComposedLosses(self.psi, None, [f for f in self.functions if f in used]) if self.softmax else self
 
     def value(self, f: Affine) -> Formula:
         pieces, rest = self._pieces(f)
@@ -204,6 +207,8 @@ class ComposedLosses(Losses):
         for known in self.functions:
             if (known.body, known.domain) == (body, domain):
                 return known
+        if self._is_closed:
+            return None
         region = Region({ARGUMENT: domain})
         slope = plainest(derivative(body, {ARGUMENT: ONE}), region)
         sign = samples(region).sign(slope)
@@ -224,7 +229,7 @@ class ComposedLosses(Losses):
         """Lines that use the functions, then what each function is, and why it is monotone."""
         meanings = []
         reasons: list[Block] = []
-        for f in self.functions:
+        for f in (f for f in self.functions if any(f.name in line for line in lines)):
             assert f.slope is not None
             where = "" if f.domain == Range() else r" \quad\text{for } " + bounds_text(Z, f.domain).strip("$")
             meanings.append(f"{f.name}(z) = {latex(f.body)}{where}")

@@ -1,28 +1,28 @@
-"""A move of the scores, what it gains at each vertex, and why that is enough. For one surrogate or a family."""
+"""A move of the scores, and what it gains at each vertex. For one surrogate or a family."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, length
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph
 from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, Factor, Formula, Kind, Unwritable, total
 from calgeom._answers.propositions.formulas.calculus import derivative, shortest, substituted
 from calgeom._answers.propositions.formulas.conversion import values
 from calgeom._answers.propositions.formulas.losses import Losses, score, swap
 from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import collected, latex
-from calgeom._answers.propositions.inequalities import changes, growth
+from calgeom._answers.propositions.inequalities import changes
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned, written
-from calgeom._answers.propositions.inequalities.curvature import curvature_text, is_piecewise_linear
 from calgeom._answers.propositions.inequalities.reasons import Argument, argument, argument_by_parts
-from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate, everywhere
+from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
 from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_text, rounded, summands
 from calgeom._answers.propositions.inequalities.termwise import number as number_text
+from calgeom._answers.propositions.lemmas import moves_of
 from calgeom._answers.propositions.likeness import Earlier, Gains
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.affine import Affine, affine
@@ -34,77 +34,6 @@ from calgeom._support.text import latex_number, list_text
 
 _LENGTH = Factor(Kind.VARIABLE, name="h")
 _SHORT = 40  # symbols
-_MOST_FOR_CURVATURE = 2000  # characters of plain text
-
-OPENING = (
-    r"Write $\Delta = R_{p}(u) - H(p)$ for the surrogate regret. No change of $u$ can lower $R_{p}$ by more than "
-    r"$\Delta$, and we may suppose that $\Delta \le 1$."
-)
-EXCESS = Paragraph(
-    r"\emph{The plan.} Given a region of scores $u$ and a linear function $\ell$, we show that $\ell(p)$ is at most a "
-    r"multiple of $\sqrt{\Delta}$ on the region. We may suppose that $\ell(p) \ge 0$. The conditions below are linear "
-    r"in the weights $v$ of the labels, so they hold at $p$ if they hold at each vertex of the polytope of such "
-    r"distributions, or at a multiple of it. Write $e_{j}$ for the unit vectors, and $\kappa$ for some positive "
-    "constant."
-)
-STEP = Paragraph(
-    r"\emph{Jump, then step.} Let a jump from $u$ lower $R_{v}$ by $J_{v}$, and let a step from there lower it at the "
-    r"rate $S_{v}$. Suppose that $J_{v} \ge 0$, $S_{v} \ge 0$ and $J_{v} + S_{v} \ge \kappa\,\ell(v)$, and that the "
-    r"second derivative of $R_{p}$ along the step is at most $M$. A short step, of length $h$, then gives "
-    r"$\Delta \ge h \kappa\,\ell(p) - M h^2/2$. Taking $h$ proportional to $\sqrt{\Delta}$ bounds $\ell(p)$."
-)
-REFLECTION = Paragraph(
-    r"\emph{Reflect, or step across.} Let $\theta \ge 0$ measure how far $u$ is from a wall. Let reflecting $u$ in it "
-    r"lower $R_{v}$ by $G_{v}$, which is $0$ on the wall. On the wall, let a step across lower $R_{v}$ at the rate "
-    r"$S_{v}$. Suppose that $G_{v} \ge \kappa\,\ell(v) \min(\theta, 1)$ and $S_{v} \ge \kappa\,\ell(v)$, and that the "
-    r"second derivatives of $R_{p}$ along these moves are at most $M$ in size. Take a small $h$. If $\theta \ge h$, "
-    r"reflecting gives $\Delta \ge h \kappa\,\ell(p)$. If not, a step of length $h$ gives "
-    r"$\Delta \ge h \kappa\,\ell(p) - 3 M h^2/2$. Taking $h$ proportional to $\sqrt{\Delta}$ bounds $\ell(p)$. The "
-    r"condition on $G_{v}$ holds if its derivative $G'_{v}$ in $\theta$ is nonnegative and, where $\ell(v) > 0$, is "
-    "bounded away from $0$ near the wall."
-)
-# The same two lemmas, for a refutation: under one distribution, the regret is bounded away from 0 on a region.
-UNDER_P = {
-    STEP: Paragraph(
-        r"\emph{Jump, then step.} Let a jump from $u$ lower $R_{p}$ by $J \ge 0$, and let a step from there lower it "
-        r"at the rate $S \ge 0$. Suppose that $J + S \ge \kappa > 0$ all over a region, and that the second derivative "
-        r"of $R_{p}$ along the step is at most $M$. A step of a small fixed length $h$ then gives "
-        r"$\Delta \ge h \kappa - M h^2/2 > 0$. Directions are written in the unit vectors $e_{j}$."
-    ),
-    REFLECTION: Paragraph(
-        r"\emph{Reflect, or step across.} Let $\theta \ge 0$ measure how far $u$ is from a wall. Let reflecting $u$ in "
-        r"it lower $R_{p}$ by $G$, which is $0$ on the wall. On the wall, let a step across lower $R_{p}$ at the rate "
-        r"$S$. Suppose that $G \ge \kappa \min(\theta, 1)$ and $S \ge \kappa > 0$ all over a region, and that the "
-        r"second derivatives of $R_{p}$ along these moves are at most $M$ in size. Fix a small $h$. If "
-        r"$\theta \ge h$, reflecting gives $\Delta \ge h \kappa$. If not, a step of length $h$ gives "
-        r"$\Delta \ge h \kappa - 3 M h^2/2 > 0$. The condition on $G$ holds if its derivative $G'$ in $\theta$ is "
-        "nonnegative, and is bounded away from $0$ near the wall. Directions are written in the unit vectors $e_{j}$."
-    ),
-}
-_NO_KINK = (
-    r"\emph{The bound $M$.} The losses are piecewise-linear, and the steps can be kept too short to meet a kink. So "
-    "$M = 0$."
-)
-
-
-class Curvature(Paragraph):
-    """The reason for the bound M. It serves every move, so it is said once."""
-
-
-@dataclass(frozen=True)
-class _CurvatureInSteps(Curvature):
-    steps: tuple[str, ...]
-    conclusion: str
-
-    @property
-    def _blocks(self) -> list[Block]:
-        return [Paragraph(self.content), *listed(self.steps), Continuation(self.conclusion)]
-
-    def latex(self) -> str:
-        return "\n".join(block.latex() for block in self._blocks)
-
-    def text(self) -> str:
-        return "\n".join(block.text() for block in self._blocks)
 
 
 class Vertex(NamedTuple):
@@ -303,14 +232,12 @@ class Move:
             for name in quantities:
                 yield name, region, goal if name == strict else NONNEGATIVE, ""
             return
-        if "G'" not in quantities:
-            pass
-        elif goal == NONNEGATIVE or argument(quantities["G'"], region, goal, depth=0):
-            yield "G'", region, goal, ""
-        else:
-            yield "G'", region, NONNEGATIVE, ""
-            strip = region.having(self.theta, between(0, self.near))
-            yield "G'", strip, goal, rf" for $\theta \le {latex_number(self.near)}$"
+        if "G'" in quantities:
+            is_uniform = goal == NONNEGATIVE or argument(quantities["G'"], region, goal, depth=0)
+            yield "G'", region, goal if is_uniform else NONNEGATIVE, ""
+            if not is_uniform:
+                strip = region.having(self.theta, between(0, self.near))
+                yield "G'", strip, goal, rf" for $\theta \le {latex_number(self.near)}$"
         if "S" in quantities:
             yield "S", region.having(self.theta, point(0)), goal, ""
 
@@ -390,50 +317,6 @@ def _simplified(x: Formula) -> Formula:
     except Unwritable:
         return x
     return in_factors if 3 * in_factors.size < 2 * x.size else x
-
-
-def moves_of(cut: Json) -> list[Json]:
-    """One for each box into which the proof splits its region."""
-    if "split" in cut:
-        return [move for case in cut["cases"] for move in moves_of(case)]
-    return [cut] if "move" in cut else []
-
-
-def lemmas(cuts: Sequence[Json]) -> list[Block]:
-    moves = [move for cut in cuts for move in moves_of(cut)]
-    kinds = {REFLECTION if "mirror" in move else STEP for move in moves}
-    return [EXCESS, *(lemma for lemma in (STEP, REFLECTION) if lemma in kinds)]
-
-
-def lemmas_under_p(cuts: Sequence[Json]) -> list[Block]:
-    """For `fall_blocks`."""
-    used = lemmas(cuts)
-    return [own for lemma, own in UNDER_P.items() if lemma in used]
-
-
-def curvature_blocks(
-    losses: Losses, labels: Sequence[str], constants: Mapping[Factor, Range], unnamed: Formula = ZERO
-) -> list[Block]:
-    anywhere = everywhere(losses.scores, constants, unnamed)
-    forms = [(form, replace(anywhere, softmax=form.softmax)) for form in (losses, losses.plain())]
-    for form, where in forms:
-        with suppress(Unwritable):
-            if all(is_piecewise_linear(form.of(y)) for y in labels):  # the checker accepts no step across a kink
-                return [Curvature(_NO_KINK)]
-            if text := curvature_text(list(map(form.of, labels)), where):
-                return [Curvature(r"\emph{The bound $M$.} " + text)]
-    for form, where in forms:
-        with suppress(Unwritable, ArithmeticError):
-            lines = growth.growth_lines(list(map(form.of, labels)), where)
-            if lines is not None and length(listed(lines)) <= _MOST_FOR_CURVATURE:
-                opening = r"\emph{The bound $M$.} " + growth.definitions(lines, bool(form.softmax))
-                return [_CurvatureInSteps(opening, tuple(lines), growth.conclusion(lines))]
-    return [
-        Citation(
-            r"The certificate shows that the second derivatives of each $\psi_{y}$ along the moves are at most a "
-            r"multiple of $1 + \lvert \psi_{y} \rvert$. The losses are bounded below, so $\Delta \le 1$ gives $M$."
-        )
-    ]
 
 
 def cut_blocks(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from calgeom._answers.propositions.bends import curvature_blocks
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph
 from calgeom._answers.propositions.families.setting import MEAN, IndexedLosses, Setting
 from calgeom._answers.propositions.formulas.algebra import INDEX, ONE, ZERO, Unwritable, numeral
@@ -10,15 +11,8 @@ from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import written
 from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
-from calgeom._answers.propositions.moves import (
-    Move,
-    Vertex,
-    curvature_blocks,
-    cut_blocks,
-    fall_blocks,
-    lemmas,
-    lemmas_under_p,
-)
+from calgeom._answers.propositions.lemmas import lemmas, lemmas_under_p
+from calgeom._answers.propositions.moves import Move, Vertex, cut_blocks, fall_blocks
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
 from calgeom._kernel.families.family import Cell
 from calgeom._kernel.numbers import Json

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from calgeom._answers.propositions.bends import curvature_blocks
 from calgeom._answers.propositions.certified import from_kernel
 from calgeom._answers.propositions.document import Block, Continuation, Items, Paragraph, Table
 from calgeom._answers.propositions.families.setting import Setting, vector
@@ -13,15 +14,8 @@ from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, written
 from calgeom._answers.propositions.inequalities.reasons import GOALS, argument
 from calgeom._answers.propositions.inequalities.region import Region
-from calgeom._answers.propositions.moves import (
-    Vertex,
-    curvature_blocks,
-    cut_blocks,
-    fall_blocks,
-    lemmas,
-    lemmas_under_p,
-    region_of,
-)
+from calgeom._answers.propositions.lemmas import lemmas, lemmas_under_p
+from calgeom._answers.propositions.moves import Vertex, cut_blocks, fall_blocks, region_of
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.affine import Affine
 from calgeom._kernel.calculus.boxes import box

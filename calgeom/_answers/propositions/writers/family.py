@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from calgeom._answers.families.parts import joined
-from calgeom._answers.propositions import moves
+from calgeom._answers.propositions import bends, lemmas
 from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, Proposition, length
 from calgeom._answers.propositions.families import every_n, one_size
@@ -20,8 +20,8 @@ from calgeom._support.text import count_text
 
 _MOST_CHARACTERS = 7000  # of the proof in plain text, which with the statement is about two pages
 _MOST_CASES = 12
-_LEMMAS = (moves.EXCESS, moves.STEP, moves.REFLECTION, *moves.UNDER_P.values())
-_OPENING = Paragraph(f"{moves.OPENING} Constants may depend on the member of the family, but not on $p$ or $u$.")
+_LEMMAS = (lemmas.EXCESS, lemmas.STEP, lemmas.REFLECTION, *lemmas.UNDER_P.values())
+_OPENING = Paragraph(f"{lemmas.OPENING} Constants may depend on the member of the family, but not on $p$ or $u$.")
 
 Case = tuple[list[Block], list[Part]]  # a proof, and the cells that it serves
 WriteProof = Callable[[Certified], list[Block]]
@@ -106,14 +106,14 @@ def _leaf(setting: Setting, leaf: Part, write_member: WriteProof) -> list[Block]
 
 def _without_opening(block: Block) -> Block:
     """The family's proof has defined the regret already."""
-    if isinstance(block, Paragraph) and block.content.startswith(moves.OPENING):
-        return Continuation(block.content.removeprefix(moves.OPENING))
+    if isinstance(block, Paragraph) and block.content.startswith(lemmas.OPENING):
+        return Continuation(block.content.removeprefix(lemmas.OPENING))
     return block
 
 
 def _is_general(block: Block) -> bool:
     """Whether it is said once for all the cases."""
-    return block in _LEMMAS or isinstance(block, moves.Curvature)
+    return block in _LEMMAS or isinstance(block, bends.Curvature)
 
 
 def _outline(leaf: Part) -> list[Block]:
@@ -152,4 +152,4 @@ def _proof(setting: Setting, cases: Sequence[Case]) -> list[Block]:
             proof += [Paragraph(heading + first.content), *others]
         else:
             proof += [Paragraph(heading.strip()), first, *others]
-    return [*proof, *dict.fromkeys(block for block in used if isinstance(block, moves.Curvature))]
+    return [*proof, *dict.fromkeys(block for block in used if isinstance(block, bends.Curvature))]

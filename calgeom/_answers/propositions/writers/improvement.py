@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from calgeom._answers.propositions.bends import curvature_blocks
 from calgeom._answers.propositions.certified import Certified, from_kernel, read_affine
 from calgeom._answers.propositions.document import (
     Block,
@@ -20,18 +21,9 @@ from calgeom._answers.propositions.forms import LossForm, TooLong, in_best_form,
 from calgeom._answers.propositions.formulas.algebra import Formula, numeral
 from calgeom._answers.propositions.formulas.losses import Losses
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.lemmas import OPENING, lemmas, lemmas_under_p, moves_of
 from calgeom._answers.propositions.likeness import Earlier
-from calgeom._answers.propositions.moves import (
-    OPENING,
-    Vertex,
-    curvature_blocks,
-    cut_blocks,
-    fall_blocks,
-    lemmas,
-    lemmas_under_p,
-    moves_of,
-    region_of,
-)
+from calgeom._answers.propositions.moves import Vertex, cut_blocks, fall_blocks, region_of
 from calgeom._answers.propositions.notation import combination, conditions_in_p, in_p
 from calgeom._answers.propositions.smooth import is_symmetric, is_symmetry, up_to_symmetry
 from calgeom._exact.affine import Affine
