@@ -99,6 +99,9 @@ class Reader:
             if left == name or (name == "T" and left.startswith("(T(0)")):
                 return self.value(f"vector{right}")[index]
             if left == f"{name}[{index}]" or (left == f"{name}[j]" and (not span or self.holds(span, j=index))):
+                if " if " in right and name == "t":
+                    cases = [case.split(" if ") for case in right.split("; ")]
+                    return self.choose([int(t) for t, condition in cases if self.holds(condition, j=index)])
                 return self.digit(right, index) if name == "b" else self.value(right, **(letters | {"j": index}))
         raise LookupError(name)
 

@@ -23,6 +23,8 @@ from calgeom._model.surrogate import definition
 from calgeom._provers.common.crossing import first_crossing
 from calgeom._provers.common.relabelling import relabelling
 from calgeom._provers.polyhedral.links.found import BestRule
+from calgeom._provers.polyhedral.route import decide
+from calgeom._provers.polyhedral.sums.route import decide_by_terms
 from calgeom._support.budget import polled
 from calgeom._support.errors import InputError
 
@@ -168,12 +170,16 @@ def _guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], L
 
 
 def _fitted_guesses(question: Question, minimisers: Reports) -> Iterator[Callable[[], Link]]:
-    """The nearest minimiser, and for one score, thresholds from the ties between neighbouring predictions."""
+    """Each term's own link in a sum, the nearest minimiser, and for one score, thresholds from the ties."""
     dim = question.psi.dim
-    if not question.psi.is_piecewise_linear or (dim > 1 and question.loss.n_predictions > _MOST_MINIMISERS):
+    if not question.psi.is_piecewise_linear:
         return
     if dim > 1:
-        yield partial(_nearest, dim, minimisers)
+        by_terms = decide_by_terms(decide, question, definition(question.psi).epigraph)
+        if by_terms is not None and (link := by_terms.link) is not None:
+            yield lambda: link
+        if question.loss.n_predictions <= _MOST_MINIMISERS:
+            yield partial(_nearest, dim, minimisers)
         return
     in_order = sorted(minimisers, key=minimisers.__getitem__)
     yield partial(_nearest, 1, {t: minimisers[t] for t in in_order})

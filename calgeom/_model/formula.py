@@ -30,6 +30,10 @@ class Case(NamedTuple):
     prediction: str
     condition: str = ""
 
+    @property
+    def spoken_condition(self) -> str:
+        return self.condition if self.condition in ("", OTHERWISE) else r"\text{if } " + self.condition
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -42,7 +46,7 @@ class Formula:
     """Whether it spells out each prediction's region or score, for want of a rule such as argmax."""
 
     def text(self) -> str:
-        lines = [plain_text(f"predict {case.prediction} {_condition(case)}") for case in self.cases]
+        lines = [plain_text(f"predict {case.prediction} {case.spoken_condition}") for case in self.cases]
         if self.name:
             lines[0] += f" ({self.name})"
         for number, definition in enumerate(self.definitions):
@@ -61,21 +65,20 @@ class Formula:
     def _cases_latex(self, mark: str) -> str:
         widest = max(len(plain_text(case.prediction + case.condition)) for case in self.cases)
         if widest > _WIDTH or len(self.cases) > _DISPLAYED_CASES:
-            clauses = [
-                f"${case.prediction}$" + (f" ${_condition(case)}$" if case.condition else "") for case in self.cases
-            ]
+            parts = [[case.prediction, case.spoken_condition] for case in self.cases]
+            clauses = [" ".join(f"${part}$" for part in own if part) for own in parts]
             if len(clauses) == 1:
                 return rf"$\operatorname{{pred}}(u) =$ {clauses[0]}{mark}"
             return "$\\operatorname{pred}(u) =$\n" + _indented(";\\\\\n".join(clauses) + mark)
         if len(self.cases) == 1 and not self.cases[0].condition:
             return rf"\[ \operatorname{{pred}}(u) = {self.cases[0].prediction}{mark} \]"
-        rows = ", \\\\\n".join(f"{case.prediction} & {_condition(case)}" for case in self.cases)
+        rows = ", \\\\\n".join(f"{case.prediction} & {case.spoken_condition}" for case in self.cases)
         return "\\[ \\operatorname{pred}(u) = \\begin{cases}\n" + rows + mark + "\n\\end{cases} \\]"
 
     def _definitions_latex(self) -> str:
         if not self.definitions:
             return ""
-        if len(self.definitions) <= 2:
+        if len(self.definitions) <= 2 and all(len(plain_text(line)) <= _WIDTH for line in self.definitions):
             return "\nwhere " + " and ".join(f"${definition}$" for definition in self.definitions) + "."
         lines = ",\\\\\n".join(f"${definition}$" for definition in self.definitions)
         return "\nwhere\n" + _indented(lines + ".")
@@ -83,12 +86,6 @@ class Formula:
 
 def _indented(lines: str) -> str:
     return "\\begin{flushleft}\\leftskip=2em\n" + lines + "\n\\end{flushleft}"
-
-
-def _condition(case: Case) -> str:
-    if case.condition in ("", OTHERWISE):
-        return case.condition
-    return r"\text{if } " + case.condition
 
 
 def shortest(formulas: Iterable[Formula | None]) -> Formula:

@@ -12,13 +12,16 @@ On a tie, a formula allows what calling the link gives, and nothing that the lin
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import combinations, product
 
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
+from calgeom._expression.printing.linear import latex_sum
 from calgeom._geometry.cover import Region
-from calgeom._model.closed_forms.gains import SOFTMAX, gains_of
+from calgeom._model.closed_forms.gains import SOFTMAX, definitions_of, gains_of
 from calgeom._model.closed_forms.order import by_lead
 from calgeom._model.closed_forms.regions import FEW, listed, regions_of, scores_behind
 from calgeom._model.closed_forms.shares import by_loss, by_rule, listed_costs
@@ -60,9 +63,23 @@ def regions_formula(notation: Notation, regions: Sequence[tuple[int, Region]], o
     )
 
 
+def product_formula(notation: Notation, parts: Sequence[Formula], column_of: Mapping[tuple[int, ...], int]) -> Formula:
+    """Each part is a list of cases for one score. They choose the column together, and every choice is some column."""
+    texts = [r";\ ".join(rf"{case.prediction}\ {case.spoken_condition}" for case in part.cases) for part in parts]
+    bases = [1 + max(options) for options in zip(*column_of, strict=True)]
+    place = latex_sum((Fraction(math.prod(bases[i + 1 :])), f"t_{{{i}}}") for i in range(len(parts)))
+    column, table = notation.looked_up("i", [column_of[choice] for choice in product(*map(range, bases))])
+    case, index = (Case(place), []) if column == "i" else (Case(column), [f"i = {place}"])
+    return Formula([case], [*index, *definitions_of("t", texts), *table])
+
+
 def best_formula(notation: Notation, columns: Iterable[int] | None = None) -> Formula:
     """The link with the smallest regret constant, among those that predict these columns."""
-    among = "t" if columns is None else rf"t \in \{{{', '.join(map(notation.column, columns))}\}}"
+    listed_columns = sorted(columns or ())
+    names = list(map(notation.column, listed_columns))
+    if len(names) > 3 and listed_columns == list(range(len(names))):
+        names[1:-1] = [r"\dots"]
+    among = rf"t \in \{{{', '.join(names)}\}}" if names else "t"
     ratio = r"\frac{\text{target regret of } t \text{ under } p}{\text{surrogate regret of } u \text{ under } p}"
     return Formula([Case(rf"{ARGMIN}_{{{among}}} \sup_{{p}} {ratio}")], [_NO_REGRETS])
 
@@ -71,8 +88,17 @@ def best_minimiser_formula(notation: Notation, vectors: Sequence[Vector], outcom
     """The same link for the loss that the surrogate embeds, which has these columns, followed by a table."""
     ratio = r"\frac{\text{surrogate regret of } u^{j} \text{ under } p}{\text{surrogate regret of } u \text{ under } p}"
     column, table = notation.looked_up(rf"{ARGMIN}_{{j}} \sup_{{p}} {ratio}", outcomes)
-    minimisers = [rf"\psi(u^{{{j}}}) = {listing(list(map(latex_number, z)))}" for j, z in enumerate(vectors)]
-    return Formula([Case(column)], [_NO_REGRETS, *table, *minimisers], is_listed=True)
+    return Formula([Case(column)], [_NO_REGRETS, *table, *_minimisers(vectors)], is_listed=True)
+
+
+def heaviest_minimiser_formula(notation: Notation, vectors: Sequence[Vector], outcomes: Sequence[int]) -> Formula:
+    column, table = notation.looked_up(rf"{ARGMAX}_{{j}} \lambda_{{j}}", outcomes)
+    mixture = r"\lambda \text{ is a distribution with } \psi(u) \ge \sum_{j} \lambda_{j} \psi(u^{j})"
+    return Formula([Case(column)], [mixture, *table, *_minimisers(vectors)], is_listed=True)
+
+
+def _minimisers(vectors: Sequence[Vector]) -> list[str]:
+    return [rf"\psi(u^{{{j}}}) = {listing(list(map(latex_number, z)))}" for j, z in enumerate(vectors)]
 
 
 def _flattened(notation: Notation, scores: Sequence[Affine]) -> tuple[Notation, Sequence[Affine]]:

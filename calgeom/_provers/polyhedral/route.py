@@ -10,6 +10,7 @@ from calgeom._provers.polyhedral.links.best import check_best_link
 from calgeom._provers.polyhedral.links.found import BestRule
 from calgeom._provers.polyhedral.links.given import LinkCheck
 from calgeom._provers.polyhedral.some_link import decide_some_link
+from calgeom._provers.polyhedral.sums.product import ProductRule
 from calgeom._provers.polyhedral.sums.route import decide_by_terms
 from calgeom._provers.polyhedral.tilings.search import FEW_LABELS, MODEST_LABELS, TilingSearch
 
@@ -53,5 +54,5 @@ def decide(question: Question) -> Outcome | None:
 def _is_worth_splitting(question: Question) -> bool:
     """With few labels the whole question is quick too, and gives the best link. A best link is checked as a whole."""
     is_large = question.columns.n > (MODEST_LABELS if question.form.is_convex else FEW_LABELS)
-    is_best = question.link is not None and isinstance(rule_of(question.link), BestRule)
-    return question.method is None and is_large and not is_best
+    rule = question.link and rule_of(question.link)
+    return question.method is None and (is_large or isinstance(rule, ProductRule)) and not isinstance(rule, BestRule)

@@ -33,6 +33,7 @@ def quotient_latex(numerator: Term, denominator: Term, symbol: str) -> str:
     spellings = [term_latex(ratio, symbol)]
     for above, below in filter(None, [(numerator, denominator), quotient(ratio)]):
         sign = -1 if max(below.coefficients.values()) < 0 else 1
+        spellings.append(term_latex(above / below, symbol))
         spellings.append(rf"\frac{{{term_latex(above * sign, symbol)}}}{{{term_latex(below * sign, symbol)}}}")
     return min(spellings, key=lambda spelling: (len(_QUOTIENT.findall(spelling)), len(spelling)))
 

@@ -18,7 +18,12 @@ from calgeom._exact.numbers import Vector, dot, over_common_denominator
 from calgeom._expression.definition import Definition
 from calgeom._expression.export.links import HeaviestMinimiser, LeastRatio
 from calgeom._expression.floating import Floats
-from calgeom._model.closed_forms import best_formula, best_minimiser_formula, regions_formula
+from calgeom._model.closed_forms import (
+    best_formula,
+    best_minimiser_formula,
+    heaviest_minimiser_formula,
+    regions_formula,
+)
 from calgeom._model.closed_forms.regions import FEW
 from calgeom._model.formula import Formula
 from calgeom._model.rules import TIE, UNSURE, NoRegions, Predictions, Regions, Rule, clear_winners
@@ -184,6 +189,13 @@ class MixtureRule(Rule):
     def _risks_on_chamber(self) -> list[tuple[tuple[int, ...], Affine]]:
         """Each ray of the chamber, with the risk of a mixture there as a function of its weights."""
         return [(ray, Affine.of([dot(ray, z) for z in self._vectors])) for ray in self._blocks.chamber_rays()]
+
+    def formula(self, names: Sequence[str] | None = None) -> Formula:
+        if self._blocks.proper:
+            return super().formula(names)
+        shifted = self._columns.shifted
+        outcomes = [shifted.index(shifted[t]) for t in self._choices]
+        return heaviest_minimiser_formula(self.notation(names), self._vectors, outcomes)
 
     @property
     def exported(self) -> HeaviestMinimiser:

@@ -12,6 +12,9 @@ import numpy as np
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
 from calgeom._expression.floating import Floats
+from calgeom._model.closed_forms import product_formula
+from calgeom._model.closed_forms.regions import FEW
+from calgeom._model.formula import Formula, shortest
 from calgeom._model.rules import UNSURE, Predictions, Regions, Rule
 from calgeom._support import limits
 from calgeom._support.budget import polled
@@ -38,6 +41,16 @@ class ProductRule(Rule):
         pairs = zip(self._rules, self._places, strict=True)
         choices = np.column_stack([rule.predict_floats(scores[:, own]) for rule, own in pairs])
         return np.array([self._column_of.get(tuple(choice), UNSURE) for choice in choices.tolist()], dtype=np.intp)
+
+    def formula(self, names: Sequence[str] | None = None) -> Formula:
+        if any(rule.dim > 1 for rule in self._rules):
+            return super().formula(names)
+        pairs = zip(self._rules, self._places, strict=True)
+        parts = [rule.formula().renamed("u_{0}", f"u_{{{place}}}") for rule, (place,) in pairs]
+        if any(part.definitions for part in parts):
+            return super().formula(names)
+        by_parts = product_formula(self.notation(names), parts, self._column_of)
+        return by_parts if len(self._column_of) > FEW else shortest([super().formula(names), by_parts])
 
     @cached_property
     def regions(self) -> Regions:
