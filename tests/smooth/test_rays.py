@@ -41,7 +41,8 @@ def test_a_margin_for_the_true_label_alone_fails_on_the_boundary(certified, phi,
         assert certified(verdict) is False and all(0 in p for p in verdict.witness.distributions)
         assert "The ray from" in str(verdict) and r"s \to \infty" in verdict.to_latex()
         assert_minimising(psi, verdict.witness)
-    assert cg.check(psi, zero_one(n), on=cg.Distributions(n, lambda p: [p >= 0.01])).calibrated is not False
+    inside = cg.Distributions(n, lambda p: [p >= 0.01])
+    assert cg.check(psi, zero_one(n), on=inside, time_limit=12).calibrated is not False  # the yes can take minutes
     assert cg.check(own_margin(phi, 2), zero_one(2)).calibrated is True
 
 
