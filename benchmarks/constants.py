@@ -230,7 +230,7 @@ def main() -> int:
             slack = bound.constant / bound.lower
             rows[name].append((slack, searched / bound.constant, seconds))
             if slack > TARGET or searched > bound.constant:
-                numbers = f"constant {bound.constant:.5g}, lower {bound.lower:.5g}, search {searched:.5g}"
+                numbers = f"constant {float(bound.constant):.5g}, lower {bound.lower:.5g}, search {searched:.5g}"
                 print(
                     f"{name}, draw {draw}: {len(costs)} labels, {kind} costs, weights {weights}: {numbers}", flush=True
                 )

@@ -130,6 +130,22 @@ def weighted_squares():
     return cg.Surrogate(lambda y, u: (1 + 4 * y) * cp.square(u[0] + 1 - 2 * y), 2, 1)
 
 
+def on_the_simplex(loss):
+    return cg.Surrogate(loss, 3, 3, lambda u: [cp.sum(u) == 1, u >= 0])
+
+
+def brier(y, u):
+    return cp.sum_squares(u - np.eye(3)[y])
+
+
+def softmax_brier(y, u):
+    return ((np.exp(u) / np.exp(u).sum() - np.eye(3)[y]) ** 2).sum()
+
+
+def sigmoid(y, u):
+    return 1 / (1 + np.exp((2 * y - 1) * u[0]))
+
+
 def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
@@ -153,6 +169,10 @@ SHARP = {
     "poly-1": lambda: (S.poly_1(3, 2), losses.zero_one(3), links.argmax(3)),
     "generalised cross-entropy": lambda: (S.generalised_cross_entropy(10), losses.zero_one(10), links.argmax(10)),
     "weighted squares": lambda: (weighted_squares(), [[0, 1], [5, 0]], links.sign()),
+    "log loss on the simplex": lambda: (on_the_simplex(lambda y, u: -cp.log(u[y])), losses.abstain(3, "1/10")),
+    "Brier on the simplex": lambda: (on_the_simplex(brier), losses.abstain(3, "1/10")),
+    "Brier of the softmax": lambda: (cg.Surrogate.from_callable(softmax_brier, 3, 3), losses.abstain(3, "1/10")),
+    "sigmoid": lambda: (cg.Surrogate.from_callable(sigmoid, 2, 1), losses.zero_one(2), links.sign()),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 
@@ -166,10 +186,6 @@ def test_the_certificate_carries_a_constant_within_a_tenth_of_the_best(name, tmp
     assert float(Fraction(stated)) == bound.constant
     assert f"Target regret <= {stated} * " in verify(tmp_path / "proof.json")
     assert bound.lower <= bound.constant <= 1.1 * bound.lower
-
-
-def on_the_simplex(loss):
-    return cg.Surrogate(loss, 3, 3, lambda u: [cp.sum(u) == 1, u >= 0])
 
 
 @pytest.mark.parametrize(

@@ -13,16 +13,17 @@ from typing import NamedTuple
 
 from calgeom._kernel.affine import Affine, combine, minus, times
 from calgeom._kernel.calculus.ranges import Range
-from calgeom._kernel.calculus.rewriting import derivative
+from calgeom._kernel.calculus.rewriting import derivative, substitute
 from calgeom._kernel.calculus.signs import is_nonnegative
-from calgeom._kernel.calculus.terms import ZERO, Term, log
+from calgeom._kernel.calculus.terms import ONE, ZERO, Term, total
 from calgeom._kernel.claim import Claim
 from calgeom._kernel.errors import present, require
+from calgeom._kernel.expression import Surrogate
 from calgeom._kernel.largest_share.moves import Shape, square_at_ties
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import Json, index, number
 from calgeom._kernel.recovery.chart import SHARE, Chart
-from calgeom._kernel.recovery.estimates import NEGATIVE, Signs, separated
+from calgeom._kernel.recovery.estimates import NEGATIVE, LabelsByPart, Signs, separated
 from calgeom._kernel.recovery.identities import NOT_A_COMBINATION, proportion
 from calgeom._kernel.recovery.rules import require_negated_loss
 from calgeom._kernel.recovery.shares import EVERY_SHARE, require_rising_share
@@ -42,14 +43,31 @@ class Risk(NamedTuple):
 
 def require_largest_share(chart: Chart, link: Link, shares: list[int], rate: Fraction) -> None:
     """(1): the differences of the scores, times the rate, are those of the logarithms of the shares."""
-    require(rate > 0 and sorted(shares) in map(sorted, chart.large_softmaxes), NOT_THE_LARGEST)
+    require(rate > 0 and sorted(shares) in map(sorted, chart.softmaxes), NOT_THE_LARGEST)
+    logarithms = [chart.log(chart.variables[j].term) for j in shares]
     first = link.largest[0][1]
-    for (_, score), j in zip(link.largest[1:], shares[1:], strict=True):
+    for (_, score), logarithm in zip(link.largest[1:], logarithms[1:], strict=True):
         lead = chart.by_variable(chart.parts(times(rate, minus(score, first))))
-        require(lead == {j: log(SHARE.term), shares[0]: -log(SHARE.term)}, NOT_THE_LARGEST)
+        require(lead == chart.by_variable(chart.split(logarithm - logarithms[0])), NOT_THE_LARGEST)
 
 
-def read_risk(parts: dict[int, dict[Term, list[int]]], n: int, shares: list[int], entry: Json) -> Risk:
+def parts_by_share(psi: Surrogate, chart: Chart, shares: list[int], entry: Json) -> dict[int, LabelsByPart]:
+    """The chart writes both of two shares in the first. So the entry lists the labels whose part is in the `second`."""
+    parts = separated(psi, chart)
+    if chart.is_share(shares[0]):
+        return parts
+    first, second = chart.softmaxes[chart.softmax_of[shares[0]]]
+    moved = {index(y, psi.n) for y in entry["second"]}
+    found: dict[int, LabelsByPart] = {first: {}, second: {}}
+    for part, labels in parts[first].items():
+        mirrored = total(term for term in substitute(part, {SHARE: ONE - SHARE.term}).summands if term.variables)
+        for y in labels:
+            j, own = (second, mirrored) if y in moved else (first, part)
+            found[j].setdefault(own, []).append(y)
+    return found
+
+
+def read_risk(parts: dict[int, LabelsByPart], n: int, shares: list[int], entry: Json) -> Risk:
     """(2): in the first share, the part of the label `other`, if there is one, is g. That of `own` is g plus some f."""
 
     def part_of(label: int) -> Term:
@@ -83,7 +101,7 @@ def require_bound_at_largest_share(claim: Claim, link: Link, entry: Json) -> Non
     chart = Chart(claim.psi, entry["chart"], link.nodes)
     shares = [index(j, len(chart.variables)) for j in entry["shares"]]
     require_largest_share(chart, link, shares, number(entry["rate"]))  # (1)
-    risk = read_risk(separated(claim.psi, chart), claim.n, shares, entry)  # (2)
+    risk = read_risk(parts_by_share(claim.psi, chart, shares, entry), claim.n, shares, entry)  # (2)
     require_shape(risk.shape, recorded_signs(entry["f"]), recorded_signs(entry["g"]))  # (3)
     scale = number(entry["scale"])
     require_negated_loss(claim, [t for t, _ in link.largest], risk.codes, scale)  # (4)

@@ -83,6 +83,7 @@ def log_below(x: Fraction) -> Fraction:
     return 2 * (x - 1) / (x + 1) if x >= 1 else (x - 1 / x) / 2
 
 
+@lru_cache(maxsize=1024)  # a proof is checked when it is found, and again as a whole
 def remainder(f: Term, low: Fraction, high: Fraction, end: Fraction) -> Any:
     """At least f(end·x) - f(x) - (end - 1)·x·f′(x), which is ∫ (end - w)/w² · (wx)²·f″(wx) dw from 1 to end."""
     inner = FACTORS[bisect_right(FACTORS, min(end, 1)) : bisect_left(FACTORS, max(end, 1))]
@@ -159,5 +160,5 @@ def square_at_ties(shape: Shape, n: int, cells: list[Json]) -> Any:
         low = number(cell["from"])
         square = max(square, square_on_cell(shape, low, high, cell["moves"]))
         high = low
-    require(high <= Fraction(1, n), NO_BOUND)
+    require(cells and high <= Fraction(1, n), NO_BOUND)
     return square

@@ -168,7 +168,10 @@ def line_divergence(f: Term, g: Term, entry: Json) -> Divergence:
         return tabulated(f, g, tuple(map(number, entry["cells"])), vector(entry["rates"], 2), variance)
     require(variance < inf, NO_BOUND)
     factor = bernoulli_factor(f, g)
-    return Quadratic(variance) if factor is None else Bernoulli(factor)
+    if factor is not None:
+        return Bernoulli(factor)
+    estimates = enclosure(line_term(f, g), variable_of(f), EVERYWHERE[variable_of(f)].side(variable_of(f)))
+    return Quadratic(variance, (estimates.low.value, estimates.high))
 
 
 @lru_cache(maxsize=16)

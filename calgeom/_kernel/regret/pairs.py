@@ -74,6 +74,8 @@ class Rescaled:
 class Means:
     of: Mapping[int, Mean]
     softmaxes: Sequence[Softmax] = ()
+    rows: Sequence[Affine] = ()
+    """Functions of the estimates that are never negative."""
 
     def divergence(self, j: int) -> Divergence:
         return present(self.of[j].divergence, NO_BOUND)

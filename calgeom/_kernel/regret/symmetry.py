@@ -64,6 +64,7 @@ def read_relabelling(target: Target, means: Means, outlines: Sequence[Outline], 
         require(image == means.of[of_mean[j]], NOT_PRESERVED + "the means")
     softmaxes = {(frozenset(entries), factor) for entries, factor in means.softmaxes}
     places(((frozenset(map(of_mean.get, own)), factor) for own, factor in softmaxes), softmaxes, "the softmaxes")
+    require(as_set(means.rows, of_mean) == as_set(means.rows), NOT_PRESERVED + "the domain")
 
     vectors = [[dict(enumerate(column))] for column in target.columns]  # (2)
     keys = [as_set(vector) for vector in vectors]

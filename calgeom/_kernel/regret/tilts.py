@@ -29,7 +29,7 @@ class Region(NamedTuple):
 
 
 def region_of(means: Means, pair: Pair) -> Region:
-    rows = list(pair.rows)
+    rows = [*pair.rows, *means.rows]
     for softmax in means.softmaxes:
         excess = dict.fromkeys(softmax.entries, Fraction(1)) | {CONSTANT: Fraction(-1)}
         rows += [excess, times(-1, excess)]

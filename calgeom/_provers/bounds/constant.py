@@ -92,7 +92,7 @@ def sharpest(link: Following, first: Constant, sampled: Means, sharp: Callable[[
         return first
     except (TooLong, UndecidedError):
         return replace(first, is_cut_short=True)
-    return found if found.square < first.square else replace(found, square=first.square, proof={})
+    return found if found.square < first.square else replace(found, square=first.square, proof=first.proof)
 
 
 def sharp_constant(link: Following, means: Means) -> Constant:

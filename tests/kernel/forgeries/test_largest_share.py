@@ -46,6 +46,15 @@ def test_the_link_must_compare_all_the_shares():
     assert_needed(document, "not shown to take the largest share")
 
 
+def test_two_shares_need_a_cell_too():
+    psi = surrogate("sigmoid(u)", "1 - sigmoid(u)")
+    chart = {"scores": [row("u")], "softmaxes": [{"logits": [0], "zero": True}]}
+    fields = {"chart": chart, "shares": [1, 0], "second": [0], "least": "31/64"}
+    setting = {"surrogate": psi, "link": largest(0, "u")}
+    check_document(claiming("2", loss=[[0, 1], [1, 0]], **fields) | setting)
+    assert_needed(claiming("1", loss=[[0, 1], [1, 0]], cells=[], **fields) | setting, NO_BOUND)
+
+
 def test_the_weights_must_be_the_negated_costs():
     assert_needed(claiming("3", loss=[[0, 9, 9], [1, 0, 1], [1, 1, 0]]), "not shown to estimate the loss")
 

@@ -184,7 +184,7 @@ def test_what_else_a_relabelling_must_preserve():
     assert_refused(relabelled(three_squares(), 1, means=[0, 0, 1]), "not a permutation")
 
 
-def test_a_relabelling_must_preserve_the_link_and_the_softmaxes():
+def test_a_relabelling_must_preserve_the_link_and_what_is_known_of_the_estimates():
     target = Target([["0", "1"], ["1", "0"]], None)
     of = {j: Mean({j % 2: F(1)}, {0: F(1), 1: F(1)}, F(1), Poisson()) for j in range(4)}
     outlines = [(0, [{0: F(1)}]), (1, [{1: F(1)}])]
@@ -194,6 +194,8 @@ def test_a_relabelling_must_preserve_the_link_and_the_softmaxes():
         read_relabelling(target, Means(of), [outlines[0], (1, [{1: F(2)}])], entry)
     with pytest.raises(Invalid, match="the softmaxes"):
         read_relabelling(target, Means(of, [Softmax([0, 3], F(1))]), outlines, entry)
+    with pytest.raises(Invalid, match="the domain"):
+        read_relabelling(target, Means(of, rows=[{0: F(1)}]), outlines, entry)
 
 
 @pytest.mark.parametrize("threshold", [F(0), F(1, 2)])
@@ -260,6 +262,16 @@ def test_a_constant_needs_a_ceiling_on_the_curvature_and_a_floor_on_the_slope():
 
 def test_a_row_must_be_the_stated_combination_of_a_proper_scores_arguments():
     assert_needed(bounded(yes(RIGHT, proper([-1]), sign()), 0, ceilings={}, rows=[[row("u"), {}]]), NO_BOUND)
+
+
+def test_a_row_that_sharpens_a_proper_scores_constant_must_hold_on_the_domain():
+    """With the row u - 1, the regret would be at least 4 wherever the link is wrong. It is 1 at u = 0."""
+    rows = [[row("u"), weights(0, 1)], [row("-u"), {"1": "-1"}]]
+    lines = [{"slope": "4", "end": "1", "tilts": {"1": "-4"}, "rows": {"1": "4"}, "local": False}]
+    pairs = {"1 0 0": lines}
+    document = bounded(yes(RIGHT, proper([-1]), sign()), "1/2", ceilings={}, rows=rows, pairs=pairs)
+    document["regret_bound"]["proof"]["domain"] = [[row("u - 1"), weights(0, 1)]]
+    assert_needed(document, "not one of the domain's")
 
 
 def test_a_link_that_fails_on_the_edge_of_an_open_area_has_no_constant():

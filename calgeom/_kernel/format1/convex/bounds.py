@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from calgeom._kernel.affine import (
     CONSTANT,
+    UNIT,
     Affine,
     affine,
     along,
@@ -18,6 +19,7 @@ from calgeom._kernel.affine import (
     plus,
     rank,
     times,
+    value,
     variable,
 )
 from calgeom._kernel.claim import Target
@@ -30,10 +32,11 @@ from calgeom._kernel.format1.convex.walls import Cut, is_level
 from calgeom._kernel.link import Estimate, MeanLink
 from calgeom._kernel.numbers import Json, Vector, number, vector
 from calgeom._kernel.polling import poll
-from calgeom._kernel.regret.divergences import Quadratic
-from calgeom._kernel.regret.pairs import NO_BOUND, Mean, Means
+from calgeom._kernel.regret.divergences import Poisson, Quadratic
+from calgeom._kernel.regret.pairs import NO_BOUND, Mean, Means, Piece
 
 NO_LEAST_SCALE = "no explicit lower bound is known for the derivatives on the link's boundaries"
+NOT_OF_THE_DOMAIN = "a row of the regret bound is not one of the domain's"
 
 
 class CutPiece(NamedTuple):
@@ -92,20 +95,56 @@ def proper_variances(psi: Surrogate, proper: Json, ceilings: Json) -> dict[int, 
     return variances
 
 
-def proper_breach(psi: Surrogate, proper: Json, entry: Json) -> Breach:
-    """The entry writes each row as a combination of those arguments and the domain's equations. Use Cauchy–Schwarz."""
+def proper_rows(psi: Surrogate, proper: Json, entry: Json, field: str = "rows") -> list[tuple[Affine, Affine]]:
+    """The entry writes some rows in terms of those arguments, which is right wherever the domain's equations hold."""
     variances = proper_variances(psi, proper, entry["ceilings"])
     equations = [row for row in psi.domain if times(-1, row) in psi.domain]
-    squares = {}
-    for row_json, shares_json in entry["rows"]:
+    inside = vector(proper["points"][0], psi.dim)
+    written = []
+    for row_json, shares_json in entry[field]:
         row = affine(row_json, psi.dim)
         shares = affine(shares_json, psi.size)
         require(shares.keys() <= variances.keys(), NO_BOUND)
         rest = minus(row, combine((c, psi.node(i).args[0]) for i, c in shares.items()))
         require(rank([*equations, rest], psi.dim) == rank(equations, psi.dim), NO_BOUND)
-        squares[frozenset(row.items())] = sum((c * c * variances[i] for i, c in shares.items()), Fraction(0))
+        written.append((row, combine([(1, shares), (value(rest, inside), UNIT)])))
+    return written
+
+
+def proper_breach(psi: Surrogate, proper: Json, entry: Json) -> Breach:
+    """By Cauchy–Schwarz."""
+    variances = proper_variances(psi, proper, entry["ceilings"])
+    squares = {
+        frozenset(row.items()): sum((c * c * variances[i] for i, c in linear(written).items()), Fraction(0))
+        for row, written in proper_rows(psi, proper, entry)
+    }
     heaviest = max(vector(proper["weights"], psi.n))
     return lambda row, cut: root_above(heaviest * squares[frozenset(row.items())])
+
+
+def proper_means(psi: Surrogate, proper: Json, entry: Json) -> Means:
+    """Each of those arguments estimates its value at ū. The entry's `domain` has rows that are never negative."""
+    weights = vector(proper["weights"], psi.n)
+    points = [vector(u, psi.dim) for u in proper["points"]]
+    shared = dict(enumerate(weights))
+    means = {}
+    for i, variance in proper_variances(psi, proper, entry["ceilings"]).items():
+        (argument,) = psi.node(i).args
+        code = combine((w * value(argument, points[y]), variable(y)) for y, w in shared.items())
+        if psi.node(i).op == "square":
+            means[i] = Mean(code, shared, Fraction(1), Quadratic(variance / 2))
+        else:
+            ratio = number(proper["ratios"][str(i)])
+            ceiling = variance * ratio / 2
+            means[i] = Mean(code, shared, ratio, Poisson(ceiling, (Fraction(0), ceiling)))
+    rows = proper_rows(psi, proper, entry, "domain")
+    require(all(row in psi.domain or not row for row, _ in rows), NOT_OF_THE_DOMAIN)
+    return Means(means, rows=[written for _, written in rows])
+
+
+def proper_pieces(psi: Surrogate, proper: Json, entry: Json, pieces: Sequence[CutPiece]) -> list[Piece]:
+    written = {frozenset(row.items()): own for row, own in proper_rows(psi, proper, entry)}
+    return [(t, [written[frozenset(row.items())] for row in rows], areas) for t, rows, _, areas in pieces]
 
 
 def means_constant(psi: Surrogate, link: MeanLink, separations: Sequence[Fraction]) -> Fraction:

@@ -6,11 +6,18 @@ from calgeom._kernel.claim import Claim
 from calgeom._kernel.containment import require_contained
 from calgeom._kernel.cover import link_pieces
 from calgeom._kernel.errors import require
-from calgeom._kernel.format1.convex.bounds import CutPiece, cuts_constant, proper_breach, slope_breach
+from calgeom._kernel.format1.convex.bounds import (
+    CutPiece,
+    cuts_constant,
+    proper_breach,
+    proper_means,
+    proper_pieces,
+    slope_breach,
+)
 from calgeom._kernel.format1.convex.floors import require_bounded
 from calgeom._kernel.format1.convex.proper import cut_checker
 from calgeom._kernel.numbers import Json, index
-from calgeom._kernel.regret.bound import stated_square
+from calgeom._kernel.regret.bound import require_bound_on_pieces, stated_square
 from calgeom._kernel.regret.pairs import NO_BOUND
 
 
@@ -37,6 +44,9 @@ def prove_by_cuts(claim: Claim, proof: Json) -> None:
         cuts = [checked(walls[i], rows, cut) for i, cut in enumerate(entry["cuts"])]  # (3)
         require_contained(claim, (Fraction(0),) * claim.n, [cut.form for cut in cuts], t, entry["areas"])  # (4)
         pieces.append(CutPiece(t, walls, cuts, entry["areas"]))
-    if claim.regret_bound is not None:
+    if "proper" in proof and "domain" in claim.bound_proof:
+        setting = psi, proof["proper"], claim.bound_proof
+        require_bound_on_pieces(claim, proper_means(*setting), proper_pieces(*setting, pieces))
+    elif claim.regret_bound is not None:
         breach = proper_breach(psi, proof["proper"], claim.bound_proof) if "proper" in proof else slope_breach(psi)
         require(cuts_constant(claim, pieces, breach) ** 2 <= stated_square(claim), NO_BOUND)

@@ -21,7 +21,7 @@ from calgeom._provers.common.link_cover import Cover, LinkPiece, cover_json, emp
 from calgeom._provers.common.symbolic import symbolic
 from calgeom._provers.convex.refutation.boxes import inside_region
 from calgeom._provers.convex.structure import Structure
-from calgeom._provers.convex.walls.constant import cut_constant
+from calgeom._provers.convex.walls.constant import cut_constant, sharp_cut_constant
 from calgeom._provers.convex.walls.cuts import Cut, Cutter
 from calgeom._support.budget import report
 
@@ -76,5 +76,5 @@ def by_cuts(question: Question, structure: Structure, link: Link, cover: Cover, 
         proof["link"] = link_json(link)
     constant = cache(partial(cut_constant, question, cutter, pieces))
     proof |= stated(constant)
-    bound = partial(regret_bound, question, link, constant)
+    bound = partial(regret_bound, question, link, lambda: sharp_cut_constant(question, cutter, pieces, constant()))
     return Outcome("cuts", _PROPER if cutter.proper else _BY_WALLS, proof, link=link, bound=bound)

@@ -139,7 +139,7 @@ class _Cell:
 def moves_from_ties(shape: Shape, n: int) -> list[Json]:
     """The cell with the largest ratio is halved, until it lies between neighbouring marks."""
     report("bounding the regret where two shares tie")
-    first = bisect_right(MARKS, Fraction(1, n)) - 1
+    first = min(bisect_right(MARKS, Fraction(1, n)), MARKS.index(HALF)) - 1
     if _MARKS[max(first, 0)] * _LEAST_KEPT < _MARKS[0]:
         raise NoBound("the softmax has too many entries")
     with np.errstate(all="ignore"):

@@ -15,6 +15,7 @@ from calgeom._kernel.format1.convex.bounds import exponential_factor, means_cons
 from calgeom._kernel.format1.convex.means import separations
 from calgeom._kernel.numbers import number
 from calgeom._support.budget import polled
+from calgeom._support.text import count_text
 
 CURVATURES = (
     "a square or Huber term has a second derivative of at most twice its argument's squared rate, and a log-sum-exp "
@@ -30,6 +31,18 @@ def _above(x: Fraction) -> Fraction:
 def _values(xs: list[Fraction]) -> str:
     """One for each of some things, or one for them all."""
     return series([shown(xs[0])]) if len(set(xs)) == 1 else series(list(map(shown, xs))) + " in turn"
+
+
+def lines_words(c: Certified) -> str:
+    """Where the certificate's constant comes from, if that is more than a short proof."""
+    pairs = len(c.claim.bound_proof.get("pairs", {}))
+    if not pairs:
+        return ""
+    alike = ", up to symmetry" * ("symmetries" in c.claim.bound_proof)
+    return (
+        f"For {count_text(pairs, 'pair')} of a prediction and a better one{alike}, it has dual solutions that bound "
+        "the surrogate regret from below by linear functions of the target regret."
+    )
 
 
 def scores_bound(c: Certified) -> list[Block]:
@@ -51,7 +64,7 @@ def scores_bound(c: Certified) -> list[Block]:
             rf"rate, of at most ${numeral(growth)}$ for any $t$ and $s$. So the second derivative is at most "
             rf"$K = {numeral(growth * max(weights))}$, and the risk falls by at least $\varepsilon^2/(2K)$."
         ),
-        ProvedBound(True, 2 * growth * max(weights)),
+        ProvedBound(True, 2 * growth * max(weights), lines_words(c)),
     ]
 
 
@@ -118,5 +131,5 @@ def proper_bound(c: Certified, heaviest: Fraction) -> list[Block]:
             "times the regret. The target regret is at most a combination of those amounts, with weights that add up "
             f"to at most ${numeral(heaviest)}$."
         ),
-        ProvedBound(True, square * heaviest**2),
+        ProvedBound(True, square * heaviest**2, lines_words(c)),
     ]

@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
-from calgeom._answers.propositions.certified import Certified
+from calgeom._answers.propositions.certified import Certified, from_kernel
 from calgeom._answers.propositions.document import Block, Continuation, Display, Paragraph, ProvedBound
 from calgeom._answers.propositions.formulas import calculus
 from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable
@@ -20,13 +20,14 @@ from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.termwise import number as shown
 from calgeom._answers.propositions.notation import in_p, numeral
 from calgeom._exact.affine import Affine
+from calgeom._kernel.affine import minus
 from calgeom._kernel.calculus.ranges import NONNEGATIVE
 from calgeom._kernel.calculus.terms import Term
-from calgeom._kernel.largest_share.bound import FIELD, Risk, read_risk
-from calgeom._kernel.largest_share.moves import HALF, Shape, curvature, extremes, steepness
+from calgeom._kernel.largest_share.bound import FIELD, Risk, parts_by_share, read_risk
+from calgeom._kernel.largest_share.moves import HALF, MARKS, Shape, curvature, extremes, steepness
+from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import number
 from calgeom._kernel.recovery.chart import OPEN_UNIT_INTERVAL, SHARE, Chart
-from calgeom._kernel.recovery.estimates import separated
 from calgeom._kernel.regret.divergences import log_above
 
 _Z = Factor(Kind.POSITIVE, name="z")
@@ -54,7 +55,7 @@ def _below(x: Any) -> Any:
 
 
 def _move(shape: Shape, n: int, size: Fraction) -> _Move:
-    least = _below(extremes(steepness(shape.f), Fraction(1, n), HALF)[0])
+    least = _below(extremes(steepness(shape.f), min(Fraction(1, n), MARKS[MARKS.index(HALF) - 1]), HALF)[0])
     largest = [-_below(-extremes(curvature(x), (1 - size) / n, (1 + size) / 2)[1]) for x in shape]
     gain = least * size - (largest[0] / 2 + largest[1]) * log_above(1 / (1 - size**2))
     return _Move(_below(gain), size, least, largest)
@@ -73,6 +74,15 @@ def _times_z(x: Formula, count: int) -> Formula:
     return plainest(x if count > 1 else -x, _REGION)
 
 
+def _definition(c: Certified, link: Link, rate: Fraction) -> str:
+    """Of the shares z."""
+    if len(link.largest) > 2:
+        return "Let $z_{j}$ be the softmax value that belongs to the prediction $j$."
+    (s, first), (t, second) = link.largest
+    exponent = c.link_notation.expression(from_kernel(minus(first, second)) * rate)
+    return rf"Let $z_{{{c.column(t)}}} = 1/(1 + \exp({exponent}))$ and $z_{{{c.column(s)}}} = 1 - z_{{{c.column(t)}}}$."
+
+
 def _weights(c: Certified, risk: Risk, outcomes: list[int]) -> str:
     if risk.codes == [{t: 1} for t in outcomes]:
         return r"$\mu_{j} = p_{j}$"
@@ -88,7 +98,8 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
     link = c.claim.given_or_offered_link(c.proof)
     shares = list(map(int, entry["shares"]))
     n = len(shares)
-    risk = read_risk(separated(c.claim.psi, Chart(c.claim.psi, entry["chart"], link.nodes)), c.n, shares, entry)
+    chart = Chart(c.claim.psi, entry["chart"], link.nodes)
+    risk = read_risk(parts_by_share(c.claim.psi, chart, shares, entry), c.n, shares, entry)
     move = max(_move(risk.shape, n, Fraction(k, 10)) for k in range(1, 10))
     has_g = bool(risk.shape.g)
     try:
@@ -105,15 +116,14 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
 
     scale = number(entry["scale"])
     regret = r"\varepsilon" if scale == 1 else rf"{numeral(1 / scale)}\,\varepsilon"
+    tie = "x = 1/2" if n == 2 else rf"1/{n} \le x \le 1/2"
     size = shown(move.size)
     limits = f"$z^2 F'' \\le {shown(move.curvatures[0])}$" + f" and $z^2 G'' \\le {shown(move.curvatures[1])}$" * has_g
     total = shown(move.curvatures[0] / 2 + move.curvatures[1])
     moves = sum(len(cell["moves"]) for cell in entry["cells"])
     return [
         Paragraph(
-            r"\emph{The bound.} "
-            * follows_a_proof
-            + r"Let $z_{j}$ be the softmax value that belongs to the prediction $j$. Up to terms that "
+            r"\emph{The bound.} " * follows_a_proof + f"{_definition(c, link, number(entry['rate']))} Up to terms that "
             r"do not depend on these, the risk is $\sum_{j} \mu_{j} F(z_{j})"
             + r" + \sum_{j} G(z_{j})" * has_g
             + f"$, where {_weights(c, risk, [t for t, _ in link.largest])}, and"
@@ -126,7 +136,7 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
             rf"the target regret is ${regret}$. Some minimiser of the risk has $z_{{s}}$ for its largest value. Move "
             r"$z$ toward it until $z_{t}$ first ties with another value, and exchange that value with $z_{s}$. Neither "
             "step raises the risk, so we may suppose that "
-            rf"$z_{{t}} = z_{{s}} = x$, with $1/{n} \le x \le 1/2$. There $-x F'(x) \ge {shown(move.steepness)}$. Now "
+            rf"$z_{{t}} = z_{{s}} = x$, with ${tie}$. There $-x F'(x) \ge {shown(move.steepness)}$. Now "
             rf"move $\alpha x$ from $z_{{t}}$ to $z_{{s}}$, with $\alpha = {size}\,\varepsilon$. Both stay in "
             rf"$[{numeral((1 - move.size) / n)}, {numeral((1 + move.size) / 2)}]$, where {limits}. (Each of these "
             r"bounds is on a function of one variable.) If $z^2 F'' \le M$, then $F(x + ax) \le F(x) + a x F'(x) + "

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.document import (
     Block,
     Continuation,
@@ -36,6 +35,7 @@ from calgeom._answers.propositions.notation import (
     series,
     vector,
 )
+from calgeom._answers.propositions.writers.bounds.convex import lines_words
 from calgeom._answers.propositions.writers.recovery.reading import Group, Reading
 from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
@@ -45,7 +45,6 @@ from calgeom._kernel.regret import cauchy_schwarz, pinsker
 from calgeom._kernel.regret.divergences import Quadratic
 from calgeom._kernel.regret.pairs import Means, above_least
 from calgeom._provers.common.symbolic import symbolic
-from calgeom._support.text import count_text
 
 _MOST_PAIRS = 1100
 _LONGEST_RATIO = 40  # symbols
@@ -223,18 +222,6 @@ def _short_means(reading: Reading) -> tuple[Means, Means, list[Block]]:
     return replace(checked, of=own), replace(checked, of=with_variances), reasons
 
 
-def _certificate_words(c: Certified) -> str:
-    """Where the certificate's constant comes from, if that is more than a short proof."""
-    pairs = len(c.claim.bound_proof.get("pairs", {}))
-    if not pairs:
-        return ""
-    alike = ", up to symmetry" * ("symmetries" in c.claim.bound_proof)
-    return (
-        f"For {count_text(pairs, 'pair')} of a prediction and a better one{alike}, it has dual solutions that bound "
-        "the surrogate regret from below by linear functions of the target regret."
-    )
-
-
 def bound_blocks(
     reading: Reading, pairs: Sequence[Pair] | None, words: str, scores: Sequence[Affine] = ()
 ) -> list[Block]:
@@ -285,4 +272,4 @@ def bound_blocks(
     is_short = square.denominator <= _LONGEST_DENOMINATOR
     value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
     closing = Continuation(f"That factor is at most {value}{where}.")
-    return [opening, *blocks, closing, ProvedBound(True, square, _certificate_words(c))]
+    return [opening, *blocks, closing, ProvedBound(True, square, lines_words(c))]
