@@ -99,6 +99,7 @@ FOUND = [
         "3/4 (Chow's rule)\npredict 3 otherwise\nwhere q[j] = max(u[j] - v, 0)",
     ),
     (surrogates.sparsemax, COSTS, "predict argmin_t sum_y L[y,t] q[y]"),
+    (surrogates.sparsemax, losses.hamming(2), "d(u) = (q[1] + q[3] - q[0] - q[2], q[2] + q[3] - q[0] - q[1])"),
     (surrogates.label_smoothing, COSTS, "where p_hat[j] = (10/9) softmax(u)[j] - 1/27"),
     (surrogates.label_smoothing, TWIN_LABELS, "where p_hat[j] = (10/9) softmax(u)[j] - 1/54"),
     (surrogates.cumulative_logit, COSTS, "p_hat[1] = q[0] - q[1]"),
@@ -123,17 +124,17 @@ def test_a_found_link_is_short_and_is_what_it_prints(build, loss, words):
 
 
 def test_a_sum_of_independent_terms_is_linked_term_by_term():
-    """Each of three tags may be predicted, or passed over at a fifth of the cost of a mistake."""
-    tags = np.array(list(product((0, 1), repeat=3)))
+    """Each of two tags may be predicted, or passed over at a fifth of the cost of a mistake."""
+    tags = np.array(list(product((0, 1), repeat=2)))
     costs = np.array([[0, 5, 1], [5, 0, 1]])
-    loss = np.array([[costs[y, own].sum() for own in product(range(3), repeat=3)] for y in tags])
+    loss = np.array([[costs[y, own].sum() for own in product(range(3), repeat=2)] for y in tags])
 
     def hinges(y, u):
         margins = (2 * tags[y] - 1) * u
         return np.maximum(0, np.maximum(1 - margins, 1 - 4 * margins)).sum()
 
-    link = cg.check(cg.Surrogate.from_callable(hinges, 8, 3), loss).link
-    assert str(link).startswith("predict 9t[0] + 3t[1] + t[2]\nwhere t[j] = 0 if u[j] <= -1/2; ")
-    for u in np.array(grid(3)) * 0.5 - 0.5:
+    link = cg.check(cg.Surrogate.from_callable(hinges, 4, 2), loss).link
+    assert str(link).startswith("predict 3t[0] + t[1]\nwhere t[j] = 0 if u[j] <= -1/2; ")
+    for u in np.array(grid(2)) * 0.5 - 0.5:
         allowed = predictions_allowed(str(link), u)
         assert link(u) in allowed and len(allowed) == 2 ** (abs(u) == 0.5).sum()

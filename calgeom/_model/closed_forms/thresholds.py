@@ -93,15 +93,13 @@ def _by_bits(
     walls: Sequence[Affine],
     choices: Sequence[int],
     outcomes: Sequence[int],
-    write: Callable[[Sequence[Affine]], Sides | None],
-) -> Formula | None:
+    write: Callable[[Sequence[Affine]], Sides],
+) -> Formula:
     """`choices[b]` is made where the binary digits of b say which walls are positive. A tie goes to the first."""
     if outcomes[choices[-1]] == 0:
         walls = [-wall for wall in walls]
         choices = choices[::-1]
     sides = write(walls)
-    if sides is None:
-        return None
     table = [outcomes[i] for i in choices]
     digits = [2**place for place in range(len(walls))]
     ties_to_zero = {choices[b] < choices[b + d] for b in range(len(choices)) for d in digits if not b & d}
@@ -160,27 +158,34 @@ def by_confident_signs(
     return Formula([Case(column, condition), Case(notation.column(last), OTHERWISE)], [_digit("u_{j} > 0"), *listed])
 
 
-def _sides(gains: Gains, walls: Sequence[Affine]) -> Sides | None:
+def _sides(gains: Gains, walls: Sequence[Affine]) -> Sides:
     """For walls in the shares: thresholds on the scores if they come to that, or else one threshold on each share."""
     shares = gains.shares
     dim = gains.weights.shape[1]
     coordinates = variables(gains.notation.dim + len(gains.notation.nodes))
-    in_scores = None
     if shares.rows:
         in_scores = _each_wall(gains.notation, [wall.substitute([*shares.rows, *coordinates]) for wall in walls])
-    if len(walls) != dim or (in_scores is not None and in_scores[0] == "u_{j}"):
-        return in_scores
+        if in_scores[0] == "u_{j}":
+            return in_scores
+    offsets = [wall.substitute([*[Affine()] * dim, *coordinates]) for wall in walls]
+    units = [1 / Affine({j: x for j, x in wall.terms.items() if j < dim}).scale for wall in walls]
+    texts = [
+        gains.linear([wall.terms.get(j, 0) * unit for j in range(dim)], offset * unit)
+        for wall, offset, unit in zip(walls, offsets, units, strict=True)
+    ]
+    one_by_one = "d_{j}(u)", True, "0", [f"d(u) = {listing(texts)}", *shares.definitions]
+    if len(walls) != dim:
+        return one_by_one
     thresholds = set()
-    for j, wall in enumerate(walls):
+    for j, (wall, offset) in enumerate(zip(walls, offsets, strict=True)):
         others = {wall.terms.get(i, Fraction(0)) for i in range(dim) if i != j}
         level = min(others)
         slope = wall.terms.get(j, 0) - level
         if len(others) > 1 or not slope:
-            return in_scores
-        offset = wall.substitute([*[Affine()] * dim, *coordinates])
+            return one_by_one
         thresholds.add((slope > 0, -level / slope, offset * (-1 / slope)))
     if len(thresholds) > 1:
-        return in_scores
+        return one_by_one
     is_above, level, offset = thresholds.pop()
     return shares.entry, is_above, gains.linear([level] * dim, offset), list(shares.definitions)
 
