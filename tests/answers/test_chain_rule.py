@@ -16,7 +16,7 @@ from calgeom._answers.propositions.formulas.calculus import derivative, substitu
 from calgeom._answers.propositions.formulas.losses import Losses, Softmax, score
 from calgeom._answers.propositions.inequalities.changes import Changes
 from calgeom._answers.propositions.inequalities.extents import Extents
-from calgeom._answers.propositions.inequalities.growth import Growth, Rules, growth_lines
+from calgeom._answers.propositions.inequalities.growth import Growth, Rules, conclusion, growth_lines
 from calgeom._answers.propositions.inequalities.region import charted, coordinate
 from calgeom._answers.propositions.inequalities.samples import Samples
 from calgeom._answers.propositions.moves import Move, Vertex
@@ -156,6 +156,14 @@ def test_each_part_of_a_mixed_loss_has_the_derivatives_that_are_claimed(loss):
 )
 def test_a_loss_that_bends_too_fast_or_has_no_floor_gets_no_bound(loss):
     assert growth_lines([loss], EVERYWHERE) is None
+
+
+@pytest.mark.parametrize(
+    ("loss", "word"),
+    [(softplus(a - b), "regular"), (root(ONE + exp(a - b)) + exp(c - b), "tame"), (square(softplus(a - b)), "tame")],
+)
+def test_a_loss_is_concluded_to_be_regular_only_if_its_derivatives_are_bounded(loss, word):
+    assert conclusion(growth_lines([loss], EVERYWHERE)).startswith(rf"So each $\psi_{{y}}$ is {word}")
 
 
 def test_letters_stand_for_what_they_replace():

@@ -18,9 +18,9 @@ from calgeom import links, losses
 from calgeom._answers.explanation import explanation
 from calgeom._answers.propositions import proposition
 from calgeom._answers.propositions.certified import Certified
-from calgeom._answers.propositions.compositions import composed
+from calgeom._answers.propositions.compositions import ComposedLosses, composed
 from calgeom._answers.propositions.forms import introduction
-from calgeom._answers.propositions.formulas.algebra import ARGUMENT, ONE, Function, exp, log, total
+from calgeom._answers.propositions.formulas.algebra import ARGUMENT, ONE, Function, exp, log, numeral, power, total
 from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.functions import derivatives_are_bounded, function_range
@@ -109,6 +109,13 @@ def test_like_terms_of_many_labels_are_written_as_one_sum():
     u = [score(str(j)).formula for j in range(7)]
     x = total([*(exp(u[j] - u[0]).scaled(2) for j in (1, 3, 4, 5, 6)), exp(u[2] - u[0]), -u[0]])
     assert latex(x) == r"2 e^{u_{1} - u_{0}} + e^{u_{2} - u_{0}} + \sum_{3 \le j \le 6} 2 e^{u_{j} - u_{0}} - u_{0}"
+
+
+def test_a_function_has_no_name_if_its_slope_is_infinite_where_its_argument_can_be():
+    named = ComposedLosses(read_surrogate(form_json(definition(cg.surrogates.logistic()).form)))
+    root = power(z, numeral(Fraction(1, 2)))
+    assert named._named(z + root, between(0, np.inf)) is None
+    assert named._named(z + root, Range(POSITIVE)).slope.sign == Range(POSITIVE)
 
 
 def test_a_slope_keeps_from_zero_only_away_from_where_it_fades():

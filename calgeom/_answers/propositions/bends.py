@@ -57,8 +57,9 @@ def curvature_blocks(
         with suppress(Unwritable, ArithmeticError):
             lines = growth.growth_lines(list(map(form.of, labels)), where)
             if lines is not None and length(listed(lines)) <= _MOST_FOR_CURVATURE:
-                opening = r"\emph{The bound $M$.} " + growth.definitions(lines, bool(form.softmax))
-                return [_CurvatureInSteps(opening, tuple(lines), growth.conclusion(lines))]
+                conclusion = growth.conclusion(lines)
+                opening = r"\emph{The bound $M$.} " + growth.definitions([*lines, conclusion], bool(form.softmax))
+                return [_CurvatureInSteps(opening, tuple(lines), conclusion)]
     return [
         Citation(
             r"The certificate shows that the second derivatives of each $\psi_{y}$ along the moves are at most a "

@@ -35,6 +35,7 @@ from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses, 
 from calgeom._answers.propositions.formulas.typesetting import inline, latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned
 from calgeom._answers.propositions.inequalities.extents import is_affine
+from calgeom._answers.propositions.inequalities.functions import is_defined
 from calgeom._answers.propositions.inequalities.reasons import argument, plainest
 from calgeom._answers.propositions.inequalities.region import Region, everywhere
 from calgeom._answers.propositions.inequalities.samples import samples
@@ -142,12 +143,12 @@ class ComposedLosses(Losses):
         for view in self._views:
             x = view.value(f)
             symbols = [factor for factor in x.factors if factor.kind in (Kind.VARIABLE, Kind.POSITIVE)]
-            if len(symbols) == 1 and symbols[0].kind is Kind.POSITIVE and symbols[0].labels and not _has_power_of_e(x):
+            has_margin = not all(k.varies for k in _exponents(x))
+            if len(symbols) == 1 and symbols[0].kind is Kind.POSITIVE and symbols[0].labels and not has_margin:
                 (own,) = symbols[0].labels
-                leads = [
-                    (score(i).formula - score(own).formula).scaled(view.softmax.scale) for i in view.softmax.labels
-                ]
-                share = softmax(own).formula if view.softmax == self.softmax else ONE / total(map(exp, leads))
+                leads = (score(i).formula - score(own).formula for i in view.softmax.labels)
+                written_out = ONE / total(exp(lead.scaled(view.softmax.scale)) for lead in leads)
+                share = softmax(own).formula if view.softmax == self.softmax else written_out
                 return Piece(substituted(x, {symbols[0]: Z}), share)
         return None
 
@@ -186,14 +187,13 @@ class ComposedLosses(Losses):
         """By a named function, if that is monotone and is more than a power, an exponential or a logarithm."""
         if not piece.inner:
             return piece.body
+        is_reversed = max(piece.inner.terms.values()) < 0
         if is_affine(piece.inner):  # a loss falls as a margin grows
-            is_reversed = _direction(piece.body, Range()) > 0
-        else:
-            is_reversed = max(piece.inner.terms.values()) < 0
+            is_reversed = _direction(piece.body) > 0
         body, inner, _ = piece.rescaled(Fraction(-1)) if is_reversed else piece
-        body = total(
-            plainest(term, Region({ARGUMENT: Range()})) if is_affine(inner) else term for term in summands(body)
-        )
+        if is_affine(inner):
+            body, inner = _centred(body, inner)
+            body = total(plainest(term, Region({ARGUMENT: Range()})) for term in summands(body))
         constant = total(term for term in summands(body) if not term.varies)
         if body == constant:
             return body
@@ -213,7 +213,7 @@ class ComposedLosses(Losses):
         slope = plainest(derivative(body, {ARGUMENT: ONE}), region)
         sign = samples(region).sign(slope)
         is_simple = len(slope.terms) == 1 and not any(f.kind in (Kind.BRACKET, Kind.LOG) for f, _ in slope.powers)
-        if is_simple or not sign or any(factor.kind is Kind.STEP for factor in slope.factors):
+        if is_simple or not sign or not (is_defined(body, domain) and is_defined(slope, domain)):
             return None
         least = next((goal for goal in (POSITIVE, NONNEGATIVE) if argument(slope.scaled(sign), region, goal)), None)
         if least is None:
@@ -261,23 +261,30 @@ def _merged(pieces: Sequence[Piece]) -> list[Piece]:
     return merged
 
 
-def _has_power_of_e(x: Formula) -> bool:
-    """A constant one, at any depth, as a margin inside a softmax gives."""
-    is_here = any(factor == E and not k.varies for factor, k in x.powers)
-    return is_here or any(_has_power_of_e(arg) for factor, _ in x.powers for arg in factor.args)
+def _exponents(x: Formula) -> list[Formula]:
+    """Of e, at any depth."""
+    inner = (k for factor, _ in x.powers for arg in factor.args for k in _exponents(arg))
+    return [*(k for factor, k in x.powers if factor == E), *inner]
 
 
-def _direction(body: Formula, domain: Range) -> int:
+def _centred(body: Formula, inner: Formula) -> tuple[Formula, Formula]:
+    """A margin goes into the argument, if that leaves no constant in the exponents of e."""
+    roots = {-k.constant / c for k in _exponents(body) if (c := ratio(k - numeral(k.constant), Z))}
+    shift = numeral(roots.pop() if len(roots) == 1 else 0)
+    return substituted(body, {ARGUMENT: Z + shift}), inner - shift
+
+
+def _direction(body: Formula) -> int:
     """1 if the function seems to rise, -1 if it seems to fall, and otherwise 0."""
-    return samples(Region({ARGUMENT: domain})).sign(derivative(body, {ARGUMENT: ONE}))
+    return samples(Region({ARGUMENT: Range()})).sign(derivative(body, {ARGUMENT: ONE}))
 
 
 def _tilt(body: Formula, wanted: Fraction) -> Fraction:
     """The k of the wanted sign that just makes body + k·z monotone, as -1 does for √(1 + z²). It is 0 if none does."""
-    if wanted and not _direction(body, Range()):
+    if wanted and not _direction(body):
         for far in (-_FAR, _FAR):
             limit = float(samples(Region({ARGUMENT: point(far)}))(derivative(body, {ARGUMENT: ONE}))[0, 0])
             k = -Fraction(limit).limit_denominator(100) if isfinite(limit) else Fraction(0)
-            if k * wanted > 0 and _direction(body + Z * numeral(k), Range()):
+            if k * wanted > 0 and _direction(body + Z * numeral(k)):
                 return k
     return Fraction(0)

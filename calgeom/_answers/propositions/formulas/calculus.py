@@ -51,7 +51,10 @@ def substituted(x: Formula, values: Mapping[Factor, Formula]) -> Formula:
         base = rebuilt(factor, tuple(map(new, factor.args)))
         return power(values.get(factor, base), new(exponent))
 
+    @cache
     def new(old: Formula) -> Formula:
+        if old.factors.isdisjoint(values):
+            return old
         return total(multiplied(new_power(*pair) for pair in monomial).scaled(c) for monomial, c in old.terms.items())
 
     return new(x)

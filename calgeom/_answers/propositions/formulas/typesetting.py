@@ -24,7 +24,7 @@ _LONGEST = 1200
 _RUN = 4  # terms that are worth a sum
 _SYMBOL = "(?:(?<=u)|(?<=sigma))"  # what a label follows
 _LETTERS = "jki"  # for sums inside sums
-_WIDEST_FRACTION = 170  # characters of LaTeX above or below the bar
+_WIDEST_FRACTION = 48  # printed characters above or below the bar
 _LONGEST_EXPONENT = 8  # symbols; a longer one goes in exp(...)
 
 
@@ -103,13 +103,18 @@ def _term(c: Fraction, monomial: Monomial, depth: int) -> str:
     sums = [pair for pair in above if pair[0].kind >= Kind.MAXIMUM_OVER]
     top = _term(Fraction(c.numerator), frozenset(above).difference(sums), depth)
     bottom = _term(Fraction(c.denominator), frozenset(below), depth)
-    if max(len(top), len(bottom)) > _WIDEST_FRACTION:  # a stacked one could not be broken across lines
+    if max(map(_printed_length, (top, bottom))) > _WIDEST_FRACTION:  # a stacked one could not be broken across lines
         return rf"{top} \big/ \bigl({bottom}\bigr) {_product(sums, depth, True)}".strip()
     if len(above) - len(sums) == 1 == c.numerator:
         top = _without_brackets(top, next(pair for pair in above if pair not in sums), depth)
     if len(below) == 1 == c.denominator:
         bottom = _without_brackets(bottom, below[0], depth)
     return rf"\frac{{{top}}}{{{bottom}}} {_product(sums, depth, True)}".strip()
+
+
+def _printed_length(text: str) -> int:
+    """Roughly. A command prints as one character, and so does the space on both sides of a sign."""
+    return len(re.sub(r"[{}^_]| (?![+-])", "", re.sub(r"\\[A-Za-z]+", "x", text)))
 
 
 def _without_brackets(text: str, pair: tuple[Factor, Formula], depth: int) -> str:

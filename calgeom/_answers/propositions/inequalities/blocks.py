@@ -74,7 +74,7 @@ def written(write: Callable[[], list[Block]], instead: str, rows: int = 0) -> li
     """The blocks, or a sentence that cites the certificate if they cannot be shown."""
     try:
         return details(rows, write, instead)
-    except Unwritable:
+    except (Unwritable, ArithmeticError):
         return [Citation(instead)]
 
 

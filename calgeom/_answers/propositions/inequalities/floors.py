@@ -36,27 +36,32 @@ _TABLE_NAMES = {1: ["x"], 2: ["x_{1}", "x_{2}"]}
 def floor_blocks(name: str, risk: Formula, level: Formula, region: Region) -> list[Block] | None:
     """The risk has been displayed under this name. It is defined on the whole region, and has no softmax."""
     with suppress(Unwritable, ArithmeticError):
-        if not samples(region).is_nonnegative(risk - level):
-            return None
-        faces = []
-        for chart in islice(_charts(risk, region), _MOST_CHARTS):
-            faces.append(_reduced(name, risk, chart))
-            if not faces[-1][1].varies:
-                break
-        blocks, rest, face = min(faces, key=lambda each: (len(_variables(*each[1:])), length(each[0])))
-        if blocks and (rest - level).rational is not None and rest.constant >= level.constant:
-            return blocks
-        if blocks and (reasons := _nonnegative("Y", rest - level, face)) is not None:
-            return [*blocks, Continuation("That exceeds the bound by $Y$, where"), *reasons]
-        if level.rational is not None and (table := _tabulated(rest, level.rational, face)):
-            return [*blocks, *table]
+        if samples(region).is_nonnegative(risk - level):
+            return _floor(name, risk, level, region, 0) or _floor(name, risk, level, region, 1)
     return None
 
 
-def _nonnegative(name: str, x: Formula, region: Region) -> list[Block] | None:
+def _floor(name: str, risk: Formula, level: Formula, region: Region, depth: int) -> list[Block] | None:
+    """`depth` is that of the arguments for monotonicity. A table is a last resort."""
+    faces = []
+    for chart in islice(_charts(risk, region), _MOST_CHARTS):
+        faces.append(_reduced(name, risk, chart, depth))
+        if not faces[-1][1].varies:
+            break
+    blocks, rest, face = min(faces, key=lambda each: (len(_variables(*each[1:])), length(each[0])))
+    if blocks and (rest - level).rational is not None and rest.constant >= level.constant:
+        return blocks
+    if blocks and (reasons := _nonnegative("Y", rest - level, face, 1)) is not None:
+        return [*blocks, Continuation("That exceeds the bound by $Y$, where"), *reasons]
+    if depth and level.rational is not None and (table := _tabulated(rest, level.rational, face)):
+        return [*blocks, *table]
+    return None
+
+
+def _nonnegative(name: str, x: Formula, region: Region, depth: int) -> list[Block] | None:
     """With the named functions written out, if their signs alone do not show it."""
-    for form, depth in ((x, 0), (opened(x), 1)):
-        if found := argument(form, region, NONNEGATIVE, depth):
+    for form, own_depth in ((x, 0), (opened(x), depth)):
+        if found := argument(form, region, NONNEGATIVE, own_depth):
             subject = f"{name} = {latex(form)}"
             return reasoned(subject, form, region, NONNEGATIVE, found=found) or listed([f"${subject}$."])
     return None
@@ -107,7 +112,7 @@ def _charts(risk: Formula, region: Region) -> Iterator[Region]:
                 return
 
 
-def _reduced(name: str, risk: Formula, region: Region) -> tuple[list[Block], Formula, Region]:
+def _reduced(name: str, risk: Formula, region: Region, depth: int) -> tuple[list[Block], Formula, Region]:
     """The steps, what is then left of the risk, and the face of the region on which that is."""
     blocks: list[Block] = []
     variables = _variables(risk, region)
@@ -117,18 +122,18 @@ def _reduced(name: str, risk: Formula, region: Region) -> tuple[list[Block], For
         blocks.append(Continuation(f"Adding one number to every score changes nothing, so let ${fixed} = 0$."))
         region = region.having(variables[0], point(0))
         risk = region.in_scores(region.in_chart(risk))
-    while step := next(_steps(f"${name}$", risk, region), None):
+    while step := next(_steps(f"${name}$", risk, region, depth), None):
         own, risk, region = step
         blocks += own
     return blocks, risk, region
 
 
-def _steps(subject: str, risk: Formula, region: Region) -> Iterator[tuple[list[Block], Formula, Region]]:
+def _steps(subject: str, risk: Formula, region: Region, depth: int) -> Iterator[tuple[list[Block], Formula, Region]]:
     charted = region.in_chart(risk)
     for variable in _variables(risk, region):
         slope = region.in_scores(derivative(charted, {variable: ONE}))
         sign = samples(region).sign(slope)
-        if not sign or (reasons := _nonnegative("X", slope.scaled(sign), region)) is None:
+        if not sign or (reasons := _nonnegative("X", slope.scaled(sign), region, depth)) is None:
             continue
         end = sign * region.sides[variable][sign < 0].value
         meaning = inline(region.meanings[variable])

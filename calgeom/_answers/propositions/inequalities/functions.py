@@ -29,6 +29,15 @@ def _term(x: Formula, domain: Range) -> Term:
     return to_term(x, {ARGUMENT: Z.term}, Terms(box({Z: domain})))
 
 
+def is_defined(x: Formula, domain: Range) -> bool:
+    """Whether this formula in z is shown to be defined, and so continuous, on all of the domain."""
+    try:
+        _term(x, domain)
+    except (Invalid, Unwritable, ArithmeticError):
+        return False
+    return True
+
+
 @lru_cache(maxsize=1024)
 def function_range(f: Function, side: Range) -> Range:
     """While its argument is in this side. Of a derivative no number is kept, since none could be seen at once."""

@@ -58,7 +58,7 @@ def definitions(lines: Sequence[str], has_softmax: bool) -> str:
 
 
 def conclusion(lines: Sequence[str]) -> str:
-    if not any(line.startswith("The loss") and "tame" in line for line in lines):
+    if all("$ is regular" in line for line in lines if line.startswith("The loss")):
         return r"So each $\psi_{y}$ is regular, and the second derivatives of $R_{p}$ are at most some $M$ in size."
     return (
         r"So each $\psi_{y}$ is tame and bounded below. Since $\Delta \le 1$ bounds $R_{p}(u)$, the second derivatives "

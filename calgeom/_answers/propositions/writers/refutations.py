@@ -61,7 +61,7 @@ def write_separation(c: Certified) -> list[Block]:
     p = read_vector(c.proof["p"])
     try:
         blocks = _separation_in_full(c, p)
-    except Unwritable:
+    except (Unwritable, ArithmeticError):
         risk = c.scores.expression(Affine.combination(p, c.form.outputs))
         shown: list[Block] = [Continuation("The surrogate risk is"), Display([f"R_{{p}}(u) = {risk}."])]
         blocks = [*details(c.n, lambda: shown, "Consider the surrogate risk."), _gap(c, p), Citation(_BOUNDING)]
