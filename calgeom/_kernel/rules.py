@@ -107,7 +107,10 @@ RULES: dict[str, Rule] = {
         prove_by_recovery, calibrated=True, link=None, understands={Feature.CURVED_LINK, Feature.REGRET_BOUND}
     ),
     "recovery-count": Rule(
-        prove_by_counting, True, link=True, understands={Feature.CURVED_LINK, Feature.COUNTING_LINK}
+        prove_by_counting,
+        True,
+        link=True,
+        understands={Feature.CURVED_LINK, Feature.COUNTING_LINK, Feature.REGRET_BOUND},
     ),
     "recovery-point": Rule(refute_at_estimate, calibrated=False, link=True, understands={Feature.CURVED_LINK}),
     "recovery-limit": Rule(refute_by_recovery, calibrated=False, link=True, understands={Feature.CURVED_LINK}),

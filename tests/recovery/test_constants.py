@@ -146,6 +146,11 @@ def sigmoid(y, u):
     return 1 / (1 + np.exp((2 * y - 1) * u[0]))
 
 
+def smoothed_pair():
+    codes = np.array([[45, 5], [0.5, 4.5]])
+    return cg.Surrogate(lambda y, u: codes[y] @ (cp.log_sum_exp(u) - u), 2, 2)
+
+
 def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
@@ -173,6 +178,7 @@ SHARP = {
     "Brier on the simplex": lambda: (on_the_simplex(brier), losses.abstain(3, "1/10")),
     "Brier of the softmax": lambda: (cg.Surrogate.from_callable(softmax_brier, 3, 3), losses.abstain(3, "1/10")),
     "sigmoid": lambda: (cg.Surrogate.from_callable(sigmoid, 2, 1), losses.zero_one(2), links.sign()),
+    "weighted and smoothed, two labels": lambda: (smoothed_pair(), losses.zero_one(2)),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 

@@ -9,10 +9,12 @@ import calgeom as cg
 from calgeom import links, losses, surrogates
 from calgeom._answers.explanation import explanation
 from calgeom._answers.verdict import answer_of
+from calgeom._exact.affine import Affine
 from calgeom._kernel.checker import check_document
-from calgeom._kernel.recovery.counting import NOT_NESTED
+from calgeom._kernel.recovery.counting import NOT_NESTED, OTHER_STEPS, SHARED
 from calgeom._model.certificate import certificate_json, link_json
-from calgeom._model.link import rule_of
+from calgeom._model.curved_rules import CountRule
+from calgeom._model.link import link_of, rule_of
 from calgeom._model.question import read_question
 from calgeom._provers.general.recovery import counting
 from calgeom._provers.general.recovery.analysis import analysis_of
@@ -34,6 +36,11 @@ def document_of(psi, loss, link, on=None):
     return outcome and certificate_json(question, True, outcome.method, outcome.proof_json())
 
 
+def weight(loss):
+    """Of the two kinds of mistake by one step, on average."""
+    return (np.array(loss)[0, 1] + np.array(loss)[1, 0]) / 2
+
+
 @pytest.mark.parametrize(
     ("side", "loss", "link"),
     [
@@ -44,13 +51,43 @@ def document_of(psi, loss, link, on=None):
 )
 def test_counting_many_scores_is_proved(side, loss, link):
     verdict = cg.check(thresholds(20, side), loss, link)
-    assert verdict.calibrated and verdict.regret_bound is None and "counts more than 8 scores" in str(verdict)
+    assert verdict.calibrated and verdict.regret_bound.constant == pytest.approx(38**0.5 * weight(loss), rel=1e-5)
     check_document(answer_of(verdict).certificate())
 
 
 def test_the_proof_is_written_in_full():
     written = explanation(answer_of(cg.check(thresholds(10), losses.ordinal(10), links.count(9))).certificate())
     assert written.is_complete and "f[0] = q[0] - 1/2 has D[0] = (-1/2, 1/2, ..., 1/2)" in written.text()
+    assert "<= sqrt(18) sqrt(" in written.text()
+
+
+def with_bound(document, constant):
+    functions = [entry | {"variance": "1"} for entry in document["proof"]["functions"]]
+    return document | {"regret_bound": {"constant": constant, "exponent": "1/2", "proof": {"functions": functions}}}
+
+
+def test_the_constant_is_attained_where_every_score_is_just_wrong():
+    psi = thresholds(3)
+    attained = 2 * 0.02 / np.sqrt(psi.regret([0, 0], [0.49, 0, 0.51]))
+    document = document_of(psi, losses.ordinal(3), links.count(2))
+    check_document(with_bound(document, "2"))
+    assert attained > 1.99
+    assert_needed(with_bound(document, "199/100"), "the regret bound is not shown to hold")
+
+
+def test_each_score_must_have_its_own_estimate():
+    """Counting one score twice doubles the target regret, and not the surrogate regret."""
+    twice = cg.Surrogate(lambda y, u: cp.logistic((1 - 2 * y) * u[0]) + 0 * u[1], 2, 2)
+    loss = [[0, 1, 2], [2, 1, 0]]
+    document = document_of(twice, loss, link_of(CountRule(2, (), [Affine.variable(0)] * 2)))
+    assert_needed(with_bound(document, "2"), SHARED)
+
+
+def test_the_steps_of_the_loss_must_be_the_limits():
+    """The last cost is too high, which is no matter while that label is never likely."""
+    on = cg.Distributions(3, lambda p: [p[2] == 0])
+    document = document_of(thresholds(3), [[0, 1, 2], [1, 0, 9], [2, 1, 0]], links.count(2), on)
+    assert_needed(with_bound(document, "2"), OTHER_STEPS)
 
 
 @pytest.mark.parametrize("loss", [losses.ordinal(4), pinball(4), losses.ordinal(4, 2), losses.zero_one(4)])

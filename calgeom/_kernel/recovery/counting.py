@@ -3,14 +3,19 @@
 from fractions import Fraction
 from itertools import pairwise
 
-from calgeom._kernel.affine import minus, times
-from calgeom._kernel.claim import Claim
+from calgeom._kernel.affine import Affine, difference, linear, minus, times
+from calgeom._kernel.claim import Claim, Target
 from calgeom._kernel.containment import require_contained
 from calgeom._kernel.errors import require
 from calgeom._kernel.numbers import Json, index
 from calgeom._kernel.recovery.rules import Recovery, require_defined
+from calgeom._kernel.regret.bound import stated_square
+from calgeom._kernel.regret.cauchy_schwarz import squared_constant
+from calgeom._kernel.regret.pairs import NO_BOUND, Means
 
 NOT_NESTED = "the limits of the walls are not shown to be in order"
+SHARED = "the scores that the link counts are not shown to have one estimate each"
+OTHER_STEPS = "the costs of neighbouring predictions do not differ by what one score estimates"
 
 
 def prove_by_counting(claim: Claim, proof: Json) -> None:
@@ -29,11 +34,32 @@ def prove_by_counting(claim: Claim, proof: Json) -> None:
     recovery = Recovery(claim, link, proof)  # (1)
     require_defined(claim, link, recovery)
     walls = zip(link.count, proof["cuts"], strict=True)
-    limits = [recovery.limit(recovery.row_in_estimates(wall, cut)) for wall, cut in walls]  # (2)
-    limits.sort(key=lambda limit: -sum(limit.values()))
+    rows = [recovery.row_in_estimates(wall, cut) for wall, cut in walls]  # (2)
+    limits = sorted(map(recovery.limit, rows), key=lambda limit: -sum(limit.values()))
     require(all(x > 0 for a, b in pairwise(limits) for x in minus(a, b).values()), NOT_NESTED)  # (3)
     origin = (Fraction(0),) * claim.n
     for t, areas in zip(range(len(limits) + 1), proof["areas"], strict=True):  # (4)
         forms = [*limits[:t][-1:], *(times(-1, limit) for limit in limits[t : t + 1])]
         dense = [tuple(form.get(y, Fraction(0)) for y in range(claim.n)) for form in forms]
         require_contained(claim, origin, dense, index(t, claim.k), areas)
+    if claim.regret_bound is not None:
+        require(squared_constant_of_count(claim, recovery.means(claim), rows, limits) <= stated_square(claim), NO_BOUND)
+
+
+def squared_constant_of_count(target: Target, means: Means, rows: list[Affine], limits: list[Affine]) -> Fraction:
+    """Suppose that (1) each wall has an estimate of its own, and (2) L_j - L_(j+1) is w_j·D_j, with w_j >= 0.
+
+    Let the link predict t, and let s > t be optimal; s < t is alike. The target regret is Σ w_j·p·D_j, over t <= j < s.
+    Of the first s walls, at least s - t are not positive. The k-th of those has a D that is at least D_(t+k-1), and its
+    p·D is at most its own error. By Cauchy–Schwarz, c² is thus Σ w_j² times the largest c² of one wall.
+    """
+    used = [j for row in rows for j in linear(row)]
+    is_own = all(len(linear(row)) == 1 for row in rows) and len(set(used)) == len(rows)
+    require(is_own and means.variances.keys() >= set(used), SHARED)  # (1)
+    total = Fraction(0)
+    for (column, following), limit in zip(pairwise(target.columns), limits, strict=True):  # (2)
+        step = difference(column, following)
+        weight = next((step.get(y, 0) / x for y, x in limit.items()), Fraction(0))
+        require(weight >= 0 and step == times(weight, limit), OTHER_STEPS)
+        total += weight**2
+    return total * max(squared_constant(means, linear(row)) for row in rows)

@@ -91,8 +91,8 @@ def _analyse(question: Question) -> Analysis | str | None:
         found = _with_entries(psi, coordinates, chart, estimates, fields)
         if isinstance(found, Analysis):
             return found
-        # With unequal weights, the slopes of two squares cross. Without them they do not.
-        return with_own_weights(Analysis(psi, coordinates, chart, estimates, fields, {})) or found
+        # With unequal weights, the slopes of two squares cross, as do those of two smoothed logistic losses.
+        return with_own_weights(Analysis(psi, coordinates, chart, estimates, fields, {}), must_be_plain=False) or found
     return None
 
 
@@ -111,8 +111,8 @@ def _with_entries(
     return Analysis(psi, coordinates, chart, estimates, fields, entries) if estimates else None
 
 
-def with_own_weights(analysis: Analysis) -> Analysis | None:
-    """The analysis in which each line's f and g are freed of their weights, if their variances are then plain.
+def with_own_weights(analysis: Analysis, must_be_plain: bool = True) -> Analysis | None:
+    """The analysis in which each line's f and g are freed of their weights. Their variances may have to be plain.
 
     The estimates may then have different weights, so only links that look at one at a time follow them.
     """
@@ -122,7 +122,7 @@ def with_own_weights(analysis: Analysis) -> Analysis | None:
         sizes = [Fraction(w) * _largest_coefficient(part) for part, w in parts if part is not None]
         lines[j] = entry | {"weights": vector_json(sizes)}
     estimates = estimates_of(analysis.chart, separated(analysis.psi, analysis.chart), lines)
-    if not all(has_plain_variance(estimate.functions) for estimate in estimates.values()):
+    if must_be_plain and not all(has_plain_variance(estimate.functions) for estimate in estimates.values()):
         return None
     fields = analysis.fields | {"lines": lines}
     found = _with_entries(analysis.psi, analysis.coordinates, analysis.chart, estimates, fields)

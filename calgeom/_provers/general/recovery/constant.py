@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
 from calgeom._kernel.errors import Invalid
@@ -69,7 +71,19 @@ def _sampled_means(analysis: Analysis) -> Means:
     return replace(means, of={j: mean._replace(divergence=own[j] or mean.divergence) for j, mean in means.of.items()})
 
 
+def constant_from_means(analysis: Analysis, question: Question, square: Callable[[Means], Fraction]) -> Constant:
+    """For a bound that needs only the largest variances."""
+    entries = analysis.entries if has_short_proof(analysis) else _entries_with_cells(analysis, question)
+    return Constant(square(_means(analysis, entries)), {"functions": list(entries.values())})
+
+
 def _sharp(analysis: Analysis, link: Following) -> Constant:
+    entries = _entries_with_cells(analysis, link.question)
+    found = sharp_constant(link, _means(analysis, entries))
+    return replace(found, proof=found.proof | {"functions": list(entries.values())})
+
+
+def _entries_with_cells(analysis: Analysis, question: Question) -> dict[Functions, Json]:
     entries: dict[Functions, Json] = {}
     for functions, entry in analysis.entries.items():
         f, g = functions
@@ -80,9 +94,8 @@ def _sharp(analysis: Analysis, link: Following) -> Constant:
                 raise NoBound("a loss is not shown to be convex in its softmax value") from None
         entries[functions] = {name: entry[name] for name in ("variance", "signs") if entry.get(name) is not None}
         if g is not None and _needs_cells(functions, entry):
-            entries[functions] |= cells(f, g, _least_probability(link.question))
-    found = sharp_constant(link, _means(analysis, entries))
-    return replace(found, proof=found.proof | {"functions": list(entries.values())})
+            entries[functions] |= cells(f, g, _least_probability(question))
+    return entries
 
 
 def _least_probability(question: Question) -> float:

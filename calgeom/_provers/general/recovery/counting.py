@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 from calgeom._exact.affine import Affine
-from calgeom._model.certificate import affine_json, nodes_json
-from calgeom._model.curved_rules import MOST_LISTED_WALLS, CountRule, largest_rule
+from calgeom._kernel.recovery.counting import squared_constant_of_count
+from calgeom._kernel.regret.pairs import Means
+from calgeom._model.certificate import affine_json, nodes_json, target_of
+from calgeom._model.curved_rules import CountRule, largest_rule
 from calgeom._model.link import link_of
 from calgeom._model.outcome import Json, Outcome
 from calgeom._model.question import Question
+from calgeom._provers.bounds.regret import regret_bound
 from calgeom._provers.common.confinement import confined, containment_json
 from calgeom._provers.common.containment import Containment
-from calgeom._provers.common.symbolic import from_symbolic
+from calgeom._provers.common.symbolic import from_symbolic, symbolic
 from calgeom._provers.general.recovery.analysis import Analysis
 from calgeom._provers.general.recovery.comparing import Comparer
+from calgeom._provers.general.recovery.constant import constant_from_means
 from calgeom._support.budget import polled
 
 _REASON = "Each score estimates a probability. Those are in order, so counting finds where they cross the threshold."
-_NO_BOUND = f"for a link that counts more than {MOST_LISTED_WALLS} scores, the proof gives none"
 
 
 def prove_count(question: Question, analysis: Analysis, rule: CountRule) -> Outcome | None:
@@ -40,7 +45,14 @@ def prove_count(question: Question, analysis: Analysis, rule: CountRule) -> Outc
     if rule.nodes:
         link["nodes"] = nodes_json(rule.nodes)
     proof = analysis.proof("recovery-count") | {"cuts": [cut.json for cut in cuts], "areas": areas, "given_link": link}
-    return Outcome("cuts", _REASON, proof, link=question.link, bound=lambda: _NO_BOUND)
+    rows = [symbolic(cut.function) for cut in cuts]
+
+    def square(means: Means) -> Fraction:
+        return squared_constant_of_count(target_of(question), means, rows, list(map(symbolic, forms)))
+
+    assert question.link is not None
+    bound = partial(regret_bound, question, question.link, partial(constant_from_means, analysis, question, square))
+    return Outcome("cuts", _REASON, proof, link=question.link, bound=bound)
 
 
 def _are_falling(forms: Sequence[Affine]) -> bool:

@@ -40,6 +40,7 @@ from calgeom._answers.propositions.writers.recovery.reading import Group, Readin
 from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, End
+from calgeom._kernel.recovery.counting import squared_constant_of_count
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
 from calgeom._kernel.regret import cauchy_schwarz, pinsker
 from calgeom._kernel.regret.divergences import Quadratic
@@ -120,6 +121,12 @@ class _Symbols(NamedTuple):
     w: str
 
 
+def _opening(reading: Reading, words: str) -> tuple[_Symbols, Block]:
+    m = "p" if reading.estimates_p else "m"
+    w = "" if reading.is_unweighted else "W_{j}"
+    return _Symbols(m, w), Paragraph(rf"\emph{{The bound.}} Let $e_{{j}} = {m}_{{j}} - {w} q_{{j}}$. {words}")
+
+
 def _softmax_blocks(reading: Reading, means: Means, symbols: _Symbols) -> list[Block]:
     """That the softmaxes add a multiple c_j of a relative entropy."""
     m, w = symbols
@@ -142,20 +149,21 @@ def _softmax_blocks(reading: Reading, means: Means, symbols: _Symbols) -> list[B
     ]
 
 
+def _cost_of_errors(means: Means, w: str) -> Block:
+    values = series(list(dict.fromkeys(map(shown, means.variances.values()))))
+    return Continuation(
+        rf"So $q' \le V_{{j}} (g' - f')$ with $V_{{j}}$ equal to {values}{' in turn' * (' and ' in values)}. "
+        rf"Integrating the risk's derivative from its minimiser shows that $z_{{j}}$ adds at least "
+        rf"$e_{{j}}^2 / ({f'2 V_{{j}} {w}'.strip()})$ to the regret."
+    )
+
+
 def _by_cauchy_schwarz(reading: Reading, means: Means, reasons: list[Block], symbols: _Symbols) -> list[Block]:
     _, w = symbols
     blocks: list[Block] = []
     terms = []
     if means.variances:
-        values = series(list(dict.fromkeys(map(shown, means.variances.values()))))
-        blocks += reasons
-        blocks.append(
-            Continuation(
-                rf"So $q' \le V_{{j}} (g' - f')$ with $V_{{j}}$ equal to {values}{' in turn' * (' and ' in values)}. "
-                rf"Integrating the risk's derivative from its minimiser shows that $z_{{j}}$ adds at least "
-                rf"$e_{{j}}^2 / ({f'2 V_{{j}} {w}'.strip()})$ to the regret."
-            )
-        )
+        blocks += [*reasons, _cost_of_errors(means, w)]
         terms.append(rf"2 \sum_{{j}} \beta_{{j}}^2 V_{{j}} {w}")
     if means.softmaxes:
         scales = {means.of[softmax.entries[0]].scale for softmax in means.softmaxes}
@@ -229,8 +237,7 @@ def bound_blocks(
     c = reading.c
     if c.document.get("regret_bound") is None:
         return []
-    symbols = _Symbols("p" if reading.estimates_p else "m", "" if reading.is_unweighted else "W_{j}")
-    opening = Paragraph(rf"\emph{{The bound.}} Let $e_{{j}} = {symbols.m}_{{j}} - {symbols.w} q_{{j}}$. {words}")
+    symbols, opening = _opening(reading, words)
     worst = other_worst = None
     try:
         means, with_variances, reasons = _short_means(reading)
@@ -273,3 +280,26 @@ def bound_blocks(
     value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
     closing = Continuation(f"That factor is at most {value}{where}.")
     return [opening, *blocks, closing, ProvedBound(True, square, lines_words(c))]
+
+
+def count_bound_blocks(reading: Reading, functions: Sequence[Affine]) -> list[Block]:
+    """For a link that counts these functions of the estimates, whose limits fall."""
+    if reading.c.document.get("regret_bound") is None:
+        return []
+    symbols, opening = _opening(reading, "")
+    try:
+        _, means, reasons = _short_means(reading)
+    except Unwritable:
+        return [ProvedBound(False)]
+    rows = list(map(symbolic, functions))
+    square = squared_constant_of_count(reading.c.claim, means, rows, [symbolic(reading.limit(f)) for f in functions])
+    of_one = max(cauchy_schwarz.squared_constant(means, dict(f.terms)) for f in functions)
+    text = (
+        rf"So if $f_{{j}} \le 0 \le p \cdot D_{{j}}$, then $(p \cdot D_{{j}})^2$ is at most ${shown(of_one)}$ times "
+        r"what its variable adds. Let the link predict $t$, and let $s > t$ be optimal; $s < t$ is alike. The target "
+        r"regret is $\sum_{t \le j < s} w_{j}\, p \cdot D_{j}$, where $L_{j} - L_{j + 1} = w_{j} D_{j}$. At least "
+        r"$s - t$ of the first $s$ functions are not positive, and their $D$ are at least $D_{t}, \dots, D_{s - 1}$ in "
+        r"turn. By the Cauchy--Schwarz inequality, the square of the target regret is thus at most "
+        rf"${shown(of_one)} \sum_{{j}} w_{{j}}^2 = {shown(square)}$ times the surrogate regret."
+    )
+    return [opening, *reasons, _cost_of_errors(means, symbols.w), Continuation(text), ProvedBound(True, square)]

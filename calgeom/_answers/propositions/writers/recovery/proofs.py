@@ -26,7 +26,7 @@ from calgeom._answers.propositions.notation import (
 )
 from calgeom._answers.propositions.optimality import target_risks
 from calgeom._answers.propositions.smooth import ALIKE, confinement_text, up_to_symmetry
-from calgeom._answers.propositions.writers.recovery.bound import Pair, bound_blocks
+from calgeom._answers.propositions.writers.recovery.bound import Pair, bound_blocks, count_bound_blocks
 from calgeom._answers.propositions.writers.recovery.estimates import function_blocks, limit_blocks, rising_blocks
 from calgeom._answers.propositions.writers.recovery.reading import Reading, in_estimates
 from calgeom._exact.affine import Affine
@@ -204,6 +204,7 @@ def write_recovery_count(c: Certified) -> list[Block]:
             r"$p \cdot D_{j} \ge 0$ for $j < t$, and $p \cdot D_{j} \le 0$ for $j \ge t$."
         ),
         *steps(),
+        *count_bound_blocks(reading, functions),
     ]
 
 
