@@ -15,7 +15,7 @@ from calgeom._answers.deciding import Limits, settle
 from calgeom._answers.plain_links import is_unbeaten, plain_links
 from calgeom._answers.rounding import witness_regret
 from calgeom._answers.schedule import checker_objection
-from calgeom._model.bound import RegretBound, is_cut_short, not_known_smallest, statement_of
+from calgeom._model.bound import RegretBound, is_cut_short, is_loose, not_known_smallest, statement_of
 from calgeom._model.certificate import certificate_json, certificate_text, link_json
 from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import Link, rule_of
@@ -142,12 +142,15 @@ class Answer:
         assert outcome is not None
         if outcome.bound is None or outcome.link is None:
             return "this proof gives none"
-        if outcome.quick_bound is None and not self.question.psi.is_piecewise_linear:
-            found = self._confirmed(partial(largest_share_bound, self.question, outcome.link))
-            if not isinstance(found, str) and (found.constant or math.inf) < _stated_constant(outcome):
-                return found
-        found = self._confirmed(outcome.bound)
-        return self._confirmed(outcome.quick_bound) if isinstance(found, str) and outcome.quick_bound else found
+        if outcome.quick_bound is not None:
+            found = self._confirmed(outcome.bound)
+            return self._confirmed(outcome.quick_bound) if isinstance(found, str) else found
+        if self.question.psi.is_piecewise_linear:
+            return self._confirmed(outcome.bound)
+        at_ties = self._confirmed(partial(largest_share_bound, self.question, outcome.link))
+        if _size(at_ties) < _stated_constant(outcome) and not is_loose(at_ties):
+            return at_ties
+        return min(self._confirmed(outcome.bound), at_ties, key=_size)
 
     @cached_property
     def _own_bound(self) -> RegretBound | str:
@@ -258,6 +261,10 @@ def _stating(outcome: Outcome, bound: RegretBound | str) -> Outcome | None:
     return (
         None if proof.get("regret_bound") == statement else replace(outcome, proof=proof | {"regret_bound": statement})
     )
+
+
+def _size(bound: RegretBound | str) -> Fraction | float:
+    return math.inf if isinstance(bound, str) or bound.constant is None else bound.constant
 
 
 def _stated_constant(outcome: Outcome) -> Fraction | float:

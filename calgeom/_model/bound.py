@@ -120,7 +120,15 @@ def bound_text(bound: RegretBound | str, if_loose: str = "") -> str:
     with decimal.localcontext(prec=3, rounding=decimal.ROUND_FLOOR):
         least = +decimal.Decimal(float(lower))
     text = f"With this link, {bound}. A search shows that the constant cannot be below {float(least):.3g}."
-    return f"{text} {if_loose}" if if_loose and bound.constant and bound.constant > _NEAR * lower else text
+    return f"{text} {if_loose}" if if_loose and is_loose(bound) else text
+
+
+def is_loose(bound: RegretBound | str) -> bool:
+    """Whether a quick search stays well below the constant."""
+    if isinstance(bound, str) or bound.constant is None:
+        return False
+    lower = known_lower(bound)
+    return lower is not None and bound.constant > _NEAR * lower
 
 
 def is_cut_short(bound: RegretBound | str) -> bool:

@@ -87,6 +87,7 @@ def poisson_table():
 DIVERGENCES = {
     "poisson": (Poisson(), lambda eta, q: rel_entr(eta, q) - eta + q, np.log),
     "table": (poisson_table(), lambda eta, q: rel_entr(eta, q) - eta + q, np.log),
+    "one long cell": (Tabulated([0, GRID], [Fraction(1)]), lambda eta, q: (eta - q) ** 2 / 2, float),
     "bernoulli": (Bernoulli(Fraction(1)), lambda eta, q: rel_entr(eta, q) + rel_entr(1 - eta, 1 - q), logit),
 }
 
@@ -116,6 +117,15 @@ def test_a_cumulant_is_bounded_over_a_span_and_for_smaller_tilts(name, tilt, slo
     for share in (Fraction(1), Fraction(1, 3), Fraction(1, 50)):
         scaled = kernel.cumulant(share * tilt, Fraction(0), (q, q)) / share**2
         assert scaled + slope * q <= kernel.local_cumulant(tilt, slope, span) + 1e-9
+
+
+@given(tilt=st.fractions(-1, 1, max_denominator=50), slope=st.fractions(-1, 1, max_denominator=50))
+def test_the_cumulant_over_a_long_cell_is_its_largest_value(tilt, slope):
+    table = DIVERGENCES["one long cell"][0]
+    q = np.linspace(0, 1, 2001)
+    moved = np.clip(q + float(tilt), 0, 1)
+    largest = (float(tilt) * (moved - q) - (moved - q) ** 2 / 2 + float(slope) * q).max()
+    assert largest - 1e-12 <= table.cumulant(tilt, slope, table.span) <= largest + 1e-6
 
 
 def weighted_cross_entropy(weights):
@@ -151,6 +161,10 @@ def smoothed_pair():
     return cg.Surrogate(lambda y, u: codes[y] @ (cp.log_sum_exp(u) - u), 2, 2)
 
 
+def weighted_focal(y, u):
+    return (5 - 3 * y) * sigmoid(y, u) ** 2 * np.log1p(np.exp((1 - 2 * y) * u[0]))
+
+
 def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
@@ -179,6 +193,11 @@ SHARP = {
     "Brier of the softmax": lambda: (cg.Surrogate.from_callable(softmax_brier, 3, 3), losses.abstain(3, "1/10")),
     "sigmoid": lambda: (cg.Surrogate.from_callable(sigmoid, 2, 1), losses.zero_one(2), links.sign()),
     "weighted and smoothed, two labels": lambda: (smoothed_pair(), losses.zero_one(2)),
+    "weighted focal, two labels": lambda: (
+        cg.Surrogate.from_callable(weighted_focal, 2, 1),
+        [[0, 5], [2, 0]],
+        links.sign(),
+    ),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 

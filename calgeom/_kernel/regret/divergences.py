@@ -172,8 +172,9 @@ class Tabulated:
         largest = values[0]
         for ((start, own, tilted), (end, _, _)), ends in zip(pairwise(points), pairwise(values), strict=True):
             (a, b), (c, d) = self.cells[own], self.cells[tilted]
-            bulge = max(a * d - c * b, 0) * (end - start) ** 2 // (4 * b * d)
-            largest = max(largest, max(ends) + bulge)
+            bulge = max(a * d - c * b, 0) * (end - start) ** 2 // (4 * b * d)  # above the chord, at its middle
+            inward = 4 * bulge - abs(ends[1] - ends[0])  # the slope at the higher end, over the whole stretch
+            largest = max(largest, max(ends) + (-(-(inward**2) // (16 * bulge)) if inward > 0 else 0))
         rounding = 2 * (2 + abs(factor) + max(-self.marks[0], self.marks[-1]))
         return Fraction(largest + rounding, 2 * GRID**2) / self.largest
 
