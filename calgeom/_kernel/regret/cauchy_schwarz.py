@@ -19,7 +19,11 @@ def squared_constant(means: Means, slopes: Affine) -> Fraction:
 
 
 def line_terms(means: Means, slopes: Affine) -> list[tuple[int, Fraction]]:
-    return [(j, b * b * means.variances[j]) for j, b in slopes.items() if j in means.variances]
+    squares: Affine = {}
+    for j, b in slopes.items():
+        if (first := means.first_alike.get(j)) is not None:
+            squares[first] = squares.get(first, 0) + b * b
+    return [(j, square * means.variances[j]) for j, square in squares.items()]
 
 
 def softmax_term(means: Means, softmax: Softmax, size: Fraction) -> tuple[int, Fraction]:

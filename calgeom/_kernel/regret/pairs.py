@@ -10,9 +10,10 @@ from fractions import Fraction
 from functools import cached_property
 from math import inf
 from operator import gt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calgeom._kernel.affine import CONSTANT, Affine, combine, difference, linear, minus, times
+from calgeom._kernel.calculus.terms import whole
 from calgeom._kernel.claim import Target
 from calgeom._kernel.containment import regret_weights
 from calgeom._kernel.errors import present
@@ -52,18 +53,22 @@ class Rescaled:
     """
 
     def __init__(self, means: Mapping[int, Mean], units: Mapping[int, Fraction]) -> None:
-        self.units: dict[int, Fraction] = {}
+        self.units: dict[int, Any] = {}
         self.codes: dict[int, Affine] = {}
         self.scales: dict[int, Fraction] = {}
         for j, (code, _, scale, divergence) in means.items():
             if j in units and divergence is not None and divergence.steepest < inf:
-                self.units[j] = units[j]
+                self.units[j] = whole(units[j])
                 self.codes[j] = times(1 / units[j], code)
                 self.scales[j] = scale * units[j] / divergence.steepest
 
     def mass(self, used: Iterable[int]) -> Fraction:
         """The largest sum of these means, under any p."""
         return max(combine((1, self.codes[j]) for j in used).values())
+
+    @cached_property
+    def lightest_first(self) -> list[tuple[int, Fraction]]:
+        return sorted(self.scales.items(), key=lambda entry: entry[1])
 
     @cached_property
     def whole_mass(self) -> Fraction:
@@ -85,6 +90,13 @@ class Means:
         """For each mean outside the softmaxes, the largest value of its variance function, over its scale."""
         grouped = {j for softmax in self.softmaxes for j in softmax.entries}
         return {j: self.divergence(j).largest / mean.scale for j, mean in self.of.items() if j not in grouped}
+
+    @cached_property
+    def first_alike(self) -> dict[int, int]:
+        """For each of those, the first with the same variance and weights."""
+        classes, _ = self._weight_classes
+        first: dict[tuple[Fraction, int], int] = {}
+        return {j: first.setdefault((variance, classes[j]), j) for j, variance in self.variances.items()}
 
     @cached_property
     def in_own_units(self) -> Rescaled:
@@ -189,7 +201,9 @@ def above_least(scores: Sequence[Affine]) -> list[Affine]:
         poll()
         least[j] = min(score.get(j, 0) for score in scores)
     common = {j: Fraction(c) for j, c in least.items() if c}
-    return [minus(score, common) for score in scores]
+    # Integers make the many differences quick. The constants stay fractions, since they are divided by coefficients.
+    rests: list[Any] = [minus(score, common) for score in scores]
+    return [rest | {j: whole(c) for j, c in linear(rest).items()} for rest in rests]
 
 
 def pairs_of_scores(target: Target, columns: Sequence[int], scores: Sequence[Affine]) -> Iterator[Pair]:

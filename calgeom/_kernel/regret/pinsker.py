@@ -26,14 +26,14 @@ def factor(means: Rescaled, used: Collection[int]) -> Any:
     if not used:
         return Fraction(0)
     mass = means.whole_mass if len(used) > FEW_MEANS else means.mass(used)
-    return mass / min(means.scales[j] for j in used) / 2
+    return mass / next(scale for j, scale in means.lightest_first if j in used) / 2
 
 
 def squared_constant(means: Rescaled, slopes: Affine) -> Any:
     if (of_unit_range := factor(means, slopes)) == inf:
         return inf
-    entries = [Fraction(0), *(b * means.units[j] for j, b in slopes.items())]
-    return of_unit_range * (max(entries) - min(entries)) ** 2
+    entries = [b * means.units[j] for j, b in slopes.items()]
+    return of_unit_range * (max([0, *entries]) - min([0, *entries])) ** 2
 
 
 def squared_ceiling(means: Rescaled, scores: Sequence[Affine]) -> Any:

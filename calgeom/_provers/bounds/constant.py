@@ -61,7 +61,8 @@ def _ranked(search: Search, pairs: Iterable[Pair]) -> list[tuple[Fraction, Pair]
     columns = np.array(search.target.columns, dtype=object)
     ranks = np.array([np.unique(costs, return_inverse=True)[1] for costs in columns.T]).T  # quicker than fractions
     losing = [pair for pair in polled(pairs) if (ranks[pair.column] > ranks[pair.rival]).any()]
-    search.effort.spend(len(losing) * (50 + 3 * sum(len(pair.slopes) for pair in losing[:5])))
+    entries = [b for pair in losing[:5] for b in pair.slopes.values()]
+    search.effort.spend(len(losing) * (50 + sum(0.4 if isinstance(b, int) else 3 for b in entries)))
     squares = [(min(short_squares(search.means.exact, pair)), pair) for pair in polled(losing)]
     largest = max((own for own, _ in squares), default=None)
 

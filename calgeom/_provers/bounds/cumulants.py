@@ -115,7 +115,8 @@ class _TabulatedCumulants(Cumulants):
         self._potentials = self._table.at(self._parameters)[1]
 
     def _grid(self) -> Floats:
-        return np.append(self._table.means, np.linspace(0, 1, 65))  # a cell can be long
+        near_an_end = np.geomspace(1e-5, 0.1, 33)  # a cell can be long, and small tilts bend the cumulant at its ends
+        return np.concatenate([self._table.means, np.linspace(0, 1, 65), near_an_end, 1 - near_an_end])
 
     def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
         moved, potentials = self._table.at(self._parameters + tilts)
