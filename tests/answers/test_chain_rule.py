@@ -11,7 +11,17 @@ from hypothesis import strategies as st
 from calgeom._answers.propositions.bends import curvature_blocks
 from calgeom._answers.propositions.document import Citation
 from calgeom._answers.propositions.formulas.abbreviations import Abbreviations
-from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, exp, log, maximum, numeral, power
+from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
+    ONE,
+    ZERO,
+    Function,
+    exp,
+    log,
+    maximum,
+    numeral,
+    power,
+)
 from calgeom._answers.propositions.formulas.calculus import derivative, substituted
 from calgeom._answers.propositions.formulas.losses import Losses, Softmax, score
 from calgeom._answers.propositions.inequalities.changes import Changes
@@ -20,7 +30,7 @@ from calgeom._answers.propositions.inequalities.growth import Growth, Rules, con
 from calgeom._answers.propositions.inequalities.region import charted, coordinate
 from calgeom._answers.propositions.inequalities.samples import Samples
 from calgeom._answers.propositions.moves import Move, Vertex
-from calgeom._kernel.calculus.ranges import Range, between
+from calgeom._kernel.calculus.ranges import POSITIVE, Range, between
 
 THETA, GAP, TOP = (coordinate(f"x{i}") for i in range(3))
 SCORES = {"0": TOP.formula, "1": TOP.formula - THETA.formula, "2": TOP.formula - GAP.formula}
@@ -111,6 +121,16 @@ def test_a_fall_that_fades_away_is_not_called_firm(loss):
 @pytest.mark.parametrize("loss", [exp(-b) - softplus(-b), b * exp(b), square(b - c), TOTAL])
 def test_parts_that_move_both_ways_or_not_at_all_get_no_direction(loss):
     assert Changes(FIRST_IS_LARGEST, THETA, SWAP).of(loss, False) is None
+
+
+def test_a_named_function_changes_firmly_only_if_its_argument_passes_where_it_is_steep():
+    z = ARGUMENT.formula
+    slope = Function("f'", -exp(z) / square(ONE + exp(z)), Range(), -Range(POSITIVE))
+    f = Function("f", ONE / (ONE + exp(z)), Range(), slope=slope)
+    changes = Changes(FIRST_IS_LARGEST, THETA, SWAP)
+    assert changes.of(f.at(b - a), True).verb == "falls firmly"  # it passes 0
+    assert changes.of(f.at(b), False).verb == "falls" and changes.of(f.at(b), True) is None
+    assert changes.of(f.at(b - c), True) is None  # both points may be far to the right
 
 
 def test_a_firm_factor_does_not_make_a_quotient_firm_if_another_offsets_it():

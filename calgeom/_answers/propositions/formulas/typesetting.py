@@ -104,6 +104,7 @@ def _term(c: Fraction, monomial: Monomial, depth: int) -> str:
     top = _term(Fraction(c.numerator), frozenset(above).difference(sums), depth)
     bottom = _term(Fraction(c.denominator), frozenset(below), depth)
     if max(map(_printed_length, (top, bottom))) > _WIDEST_FRACTION:  # a stacked one could not be broken across lines
+        bottom = _without_brackets(bottom, below[0], depth) if len(below) == 1 == c.denominator else bottom
         return rf"{top} \big/ \bigl({bottom}\bigr) {_product(sums, depth, True)}".strip()
     if len(above) - len(sums) == 1 == c.numerator:
         top = _without_brackets(top, next(pair for pair in above if pair not in sums), depth)

@@ -12,15 +12,27 @@ from functools import cache
 from typing import NamedTuple
 
 from calgeom._answers.propositions.formulas.abbreviations import Abbreviations
-from calgeom._answers.propositions.formulas.algebra import ONE, ZERO, E, Factor, Formula, Kind, product, total
+from calgeom._answers.propositions.formulas.algebra import (
+    ARGUMENT,
+    ONE,
+    ZERO,
+    E,
+    Factor,
+    Formula,
+    Function,
+    Kind,
+    product,
+    total,
+)
 from calgeom._answers.propositions.formulas.calculus import substituted
 from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import inline
 from calgeom._answers.propositions.inequalities.extents import Extents, is_affine
+from calgeom._answers.propositions.inequalities.functions import function_range
 from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
-from calgeom._answers.propositions.inequalities.termwise import summands
-from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, UNIFORMLY_POSITIVE, End
+from calgeom._answers.propositions.inequalities.termwise import bounds_text, rounded, summands
+from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, UNIFORMLY_POSITIVE, End, Range, between
 
 DEFINITION = (
     r"We compare each part of $R_{v}$ before and after the reflection. It \emph{falls} if it is no greater after, and "
@@ -166,15 +178,31 @@ class Changes:
         if factor.kind is Kind.LOG:
             part = self._in_logarithm(factor.args[0]) if firmly else self.of(factor.args[0], False)
             return part and Change(x, part.sign, "", [part], is_firm=firmly)
-        if factor.function and factor.function.slope and not firmly and (part := self.of(factor.args[0], False)):
-            rises = factor.function.slope.sign.low >= NONNEGATIVE
-            return Change(x, part.sign if rises else -part.sign, "", [part])
+        if factor.function and factor.function.slope and (part := self.of(factor.args[0], firmly)):
+            slope = factor.function.slope
+            found = Change(x, part.sign if slope.sign.low >= NONNEGATIVE else -part.sign, "", [part])
+            return self._firm_function(found, slope) if firmly else found
         if factor.kind is Kind.MAXIMUM and factor.args[1:] == (ZERO,) and (part := self.of(factor.args[0], firmly)):
             found = Change(x, part.sign, "", [part])
             if firmly:
                 return self._given(found, f"${inline(part.x)}$ does", [part], self._higher(part), UNIFORMLY_POSITIVE)
             return found
         return None
+
+    def _firm_function(self, found: Change, slope: Function) -> Change | None:
+        """If the argument's higher value is at least a, and its lower at most b, it passes a point between a and b.
+
+        A slope that is bounded away from 0 there is so on a stretch nearby, since it is continuous.
+        """
+        (part,) = found.parts
+        lower = self.after(part.x) if part.sign > 0 else part.x
+        ends = rounded(self.extent(self._higher(part)).low).value, -rounded(self.extent(lower).negated).value
+        passed = between(min(ends), max(ends))
+        if max(function_range(slope, passed)) < UNIFORMLY_POSITIVE:
+            return None
+        place = "" if passed == Range() else f" passes a point with {bounds_text(ARGUMENT.formula, passed)}, where"
+        reason = f"its argument {part.verb}, and{place} ${slope.name}$ is bounded away from $0$ in size"
+        return found._replace(reason=reason, is_firm=True)
 
     def _of_share(self, factor: Factor) -> Change | None:
         """A softmax value that becomes another: the logarithm of their ratio is a difference of scores."""

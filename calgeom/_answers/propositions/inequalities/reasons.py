@@ -35,6 +35,7 @@ from calgeom._answers.propositions.inequalities.samples import samples
 from calgeom._answers.propositions.inequalities.termwise import (
     Ranges,
     bounds_text,
+    is_rest_of_softmax,
     needed,
     number,
     premises_text,
@@ -559,7 +560,8 @@ def _signs_text(x: Formula, ranges: Ranges, with_sizes: bool = False) -> list[st
         is_square = factor.kind is Kind.BRACKET and (exponent.rational or 1) % 2 == 0
         is_plain = _is_plainly_positive(inner if factor.kind is Kind.BRACKET else inner - ONE)
         is_complement = factor.kind is Kind.BRACKET and (ONE - inner).is_positive and inner.size <= 3
-        is_complement |= factor.kind is Kind.BRACKET and inner in (ONE - ARGUMENT.formula, ONE + ARGUMENT.formula)
+        is_evident = inner in (ONE - ARGUMENT.formula, ONE + ARGUMENT.formula) or is_rest_of_softmax(inner)
+        is_complement |= factor.kind is Kind.BRACKET and is_evident
         if any(f.function for f in inner.factors):  # the signs of the named functions have been given
             is_plain = hull(map(Ranges(Region({})), summands(inner))).has_sign
         known = ranges.factor(factor)

@@ -100,6 +100,12 @@ def _is_share(x: Formula) -> bool:
     return len(x.powers) == 1 and x.powers[0][0].kind is Kind.POSITIVE
 
 
+def is_rest_of_softmax(x: Formula) -> bool:
+    """Whether x is 1 less some softmax values."""
+    labels = [factor.labels[0] for factor, _ in x.powers if factor.kind is Kind.POSITIVE and factor.labels]
+    return INDEX not in labels and x == ONE - total(softmax(label).formula for label in set(labels))
+
+
 def summands(x: Formula) -> list[Formula]:
     """In a fixed order, with the simplest first."""
     terms = [Formula({monomial: c}) for monomial, c in x.terms.items()]
@@ -168,7 +174,7 @@ class Ranges:
         args = list(map(self, factor.args))
         match factor.kind:
             case Kind.BRACKET:
-                return args[0]
+                return args[0] & Range(NONNEGATIVE) if is_rest_of_softmax(factor.args[0]) else args[0]
             case Kind.LOG:
                 return args[0].log() if args[0].high > 0 else Range()
             case Kind.STEP:
