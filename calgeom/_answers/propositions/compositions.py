@@ -43,7 +43,7 @@ from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_t
 from calgeom._kernel.affine import Affine, along, minus, times, variable
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, POSITIVE, Gap, Range, point
 from calgeom._kernel.expression import Surrogate
-from calgeom._kernel.operations import LSE
+from calgeom._kernel.operations import LSE, NORM
 
 _NAMES = (r"\varphi", r"\chi", r"\omega", r"\eta", r"\xi", r"\zeta")
 _FAR = 300  # where a bounded slope is near its limit
@@ -178,6 +178,10 @@ class ComposedLosses(Losses):
                 pieces = map(self._as_one_piece, node.args)
                 terms = (self._applied(piece._replace(body=exp(piece.body))) for piece in pieces)
                 value = log(total(term * exp(inside.scaled(1 / f[i])) for term in terms))
+            elif node.op == NORM.name:  # each power of a positive part is one function
+                pieces = map(self._as_one_piece, node.args)
+                terms = (self._applied(piece._replace(body=_ramp(piece.body, node.parameter))) for piece in pieces)
+                value = FORMULAS.power(total(terms), 1 / node.parameter)
             else:
                 value = node.operation.value(FORMULAS, list(map(self.value, node.args)), node.parameter)
             parts.append(value.scaled(f[i]))
@@ -259,6 +263,11 @@ def _merged(pieces: Sequence[Piece]) -> list[Piece]:
         else:
             merged.append(piece)
     return merged
+
+
+def _ramp(body: Formula, exponent: Fraction) -> Formula:
+    is_nonnegative = Ranges(Region({ARGUMENT: Range()}))(body).low >= NONNEGATIVE
+    return FORMULAS.power(body if is_nonnegative else FORMULAS.positive(body), exponent)
 
 
 def _exponents(x: Formula) -> list[Formula]:

@@ -24,7 +24,7 @@ _LONGEST = 1200
 _RUN = 4  # terms that are worth a sum
 _SYMBOL = "(?:(?<=u)|(?<=sigma))"  # what a label follows
 _LETTERS = "jki"  # for sums inside sums
-_WIDEST_FRACTION = 48  # printed characters above or below the bar
+_WIDEST = 48  # printed characters under a root, or above or below a bar; these cannot be broken across lines
 _LONGEST_EXPONENT = 8  # symbols; a longer one goes in exp(...)
 
 
@@ -103,7 +103,7 @@ def _term(c: Fraction, monomial: Monomial, depth: int) -> str:
     sums = [pair for pair in above if pair[0].kind >= Kind.MAXIMUM_OVER]
     top = _term(Fraction(c.numerator), frozenset(above).difference(sums), depth)
     bottom = _term(Fraction(c.denominator), frozenset(below), depth)
-    if max(map(_printed_length, (top, bottom))) > _WIDEST_FRACTION:  # a stacked one could not be broken across lines
+    if max(map(_printed_length, (top, bottom))) > _WIDEST:
         bottom = _without_brackets(bottom, below[0], depth) if len(below) == 1 == c.denominator else bottom
         return rf"{top} \big/ \bigl({bottom}\bigr) {_product(sums, depth, True)}".strip()
     if len(above) - len(sums) == 1 == c.numerator:
@@ -140,8 +140,8 @@ def _power(factor: Factor, exponent: Formula, depth: int) -> str:
         text = latex(exponent, depth) if exponent.rational is None else str(exponent.rational)
         is_short = exponent.size <= _LONGEST_EXPONENT and not any(word in text for word in (r"\sum", r"\max", "frac"))
         return f"e^{{{text}}}" if is_short else r"\exp" + _bracketed(text)
-    if exponent.rational == Fraction(1, 2):
-        return rf"\sqrt{{{latex(factor.formula, depth)}}}"
+    if exponent.rational == Fraction(1, 2) and _printed_length(radicand := latex(factor.formula, depth)) <= _WIDEST:
+        return rf"\sqrt{{{radicand}}}"
     base = _factor(factor, depth)
     if exponent == ONE:
         return base
