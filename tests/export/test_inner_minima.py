@@ -104,3 +104,10 @@ def test_a_link_that_solves_a_program(write, build, loss, room, monkeypatch):
     near += rng.normal(size=near.shape) / 100
     assert exported(near).tolist() == link(near).tolist() == loss.predict(distributions).tolist()
     assert exported(near[0]) == link(near[0])
+
+
+def test_the_inner_minima_of_a_batch_are_found_together():
+    """Sparsemax's hidden score is the threshold above which the scores sum to 1."""
+    scores = np.random.default_rng(0).normal(size=(200, 3)) * np.geomspace(0.01, 100, 200)[:, None]
+    thresholds = definition(cg.surrogates.sparsemax(3)).visible.all_completed(scores)[:, 3:]
+    assert np.maximum(scores - thresholds, 0).sum(axis=1) == pytest.approx(np.ones(200), abs=1e-9)

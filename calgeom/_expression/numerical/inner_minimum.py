@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from calgeom._expression.floating import FloatProgram, Floats
@@ -9,6 +11,10 @@ from calgeom._expression.numerical.conic import solve
 from calgeom._expression.numerical.errors import EmptyDomain
 from calgeom._expression.numerical.local import DESCENTS, SLACK, Numerical, descend
 from calgeom._expression.numerical.of_form import FormNumerical
+from calgeom._support.budget import polled
+
+_SECANT_STEPS = 60
+_SETTLED = 1e-12  # a slope, relative to those at the origin
 
 
 class InnerMinimum(Numerical):
@@ -42,6 +48,41 @@ class InnerMinimum(Numerical):
             x, risk, constraints = self.joint.problem(p)
             hidden = solve(x, risk, [*constraints, x[: self.dim] == u])[1][self.dim : self.joint.dim]
         return np.concatenate([u, hidden])
+
+    def all_completed(self, scores: Floats) -> Floats:
+        """As `completed`, for each row. Secant steps settle most rows together, where the risk is smooth and convex."""
+        joint = self.joint
+        points = np.hstack([scores, np.zeros((len(scores), joint.form.hidden))])
+        unsettled = np.arange(len(scores))
+        if joint.form.is_convex and joint.is_smooth and not joint.form.domain:
+            with np.errstate(all="ignore"):
+                unsettled = self._by_secants(points)
+        for i in polled(unsettled.tolist()):
+            points[i] = self.completed(scores[i])
+        return points
+
+    def _by_secants(self, points: Floats) -> Any:
+        """Moves the hidden scores in place, and returns the rows at which their slopes have not vanished."""
+
+        def slopes(rows: Any) -> Floats:
+            return self.joint.risks(points[rows], np.full((len(rows), self.n), 1 / self.n))[1][:, self.dim :]
+
+        rows = np.arange(len(points))
+        before = slopes(rows)
+        unit = np.abs(self.joint.jacobian(np.zeros(self.joint.dim))).max() or 1.0
+        lengths = np.full((len(rows), 1), 0.1 / unit)
+        for _ in range(_SECANT_STEPS):
+            moving = ~(np.abs(before).max(axis=1) <= _SETTLED * unit)
+            rows, before, lengths = rows[moving], before[moving], lengths[moving]
+            if not len(rows):
+                break
+            move = -lengths * before
+            points[rows, self.dim :] += move
+            after = slopes(rows)
+            bend = (move * (after - before)).sum(axis=1, keepdims=True)
+            secant = np.where(bend > 0, (move * move).sum(axis=1, keepdims=True) / bend, np.inf)
+            lengths, before = np.minimum(secant, 4 * lengths), after
+        return rows
 
     def _least(self, u: Floats, p: Floats) -> tuple[float, Floats]:
         """The risk at u, and a subgradient of it."""

@@ -63,7 +63,7 @@ class MeanRule(Rule):
         """Each row, followed by its hidden scores."""
         inner = definition(self.psi).visible
         assert isinstance(inner, InnerMinimum)
-        return np.array([inner.completed(u) for u in scores]).reshape(len(scores), self.form.dim)
+        return inner.all_completed(scores)
 
     @property
     def form(self) -> Form:
