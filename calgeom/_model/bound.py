@@ -109,12 +109,12 @@ def known_lower(bound: RegretBound) -> Fraction | float | None:
 
 
 def bound_text(bound: RegretBound | str, if_loose: str = "") -> str:
-    """The bound with both its numbers, or why there is none. `if_loose` is added if the two are far apart."""
+    """The bound with both its numbers, or why there is none. `if_loose` is added unless the two are near."""
     if isinstance(bound, str):
         return f"No regret bound is stated: {bound.rstrip('.')}."
     lower = None if bound.constant is None else known_lower(bound)
     if not lower:
-        return f"With this link, {bound}."
+        return f"With this link, {bound}. {if_loose}".rstrip()
     if bound._question is None and lower == bound.constant:
         return f"With this link, {bound}, and no smaller constant works."
     with decimal.localcontext(prec=3, rounding=decimal.ROUND_FLOOR):

@@ -40,6 +40,8 @@ _ROOMS = {250: 1.03, 6000: 1.08, inf: 1.15}
 _MOST_ROOM_IN_TABLES = 1.08  # their cells, and their splits, have taken the rest
 _WORTHWHILE = Fraction(94, 100)  # a c² that is not below this share of the first is not worth its longer proof
 _TRIAL_PAIRS = 5  # after these, the constant so far says how many pairs will need lines
+_WORK_TO_RANK = 120  # one pair with few slopes
+_LEAST_WORK = 2500  # for the lines of one pair
 _SMALL_GAP = 0.02
 _AIMS = (0.85, 0.3)
 _SAMPLE = (0, 0.1, 0.2, 0.4, 0.6, 0.9)  # places among the pairs that seem to need lines
@@ -62,7 +64,7 @@ def _ranked(search: Search, pairs: Iterable[Pair]) -> list[tuple[Fraction, Pair]
     ranks = np.array([np.unique(costs, return_inverse=True)[1] for costs in columns.T]).T  # quicker than fractions
     losing = [pair for pair in polled(pairs) if (ranks[pair.column] > ranks[pair.rival]).any()]
     entries = [b for pair in losing[:5] for b in pair.slopes.values()]
-    search.effort.spend(len(losing) * (50 + sum(0.4 if isinstance(b, int) else 3 for b in entries)))
+    search.effort.spend(len(losing) * (_WORK_TO_RANK + sum(0.4 if isinstance(b, int) else 3 for b in entries)))
     squares = [(min(short_squares(search.means.exact, pair)), pair) for pair in polled(losing)]
     largest = max((own for own, _ in squares), default=None)
 
@@ -84,6 +86,7 @@ def sharpest(link: Following, first: Constant, sampled: Means, sharp: Callable[[
     seconds = 0.8 * seconds_left()  # the rest is for the checker
     try:
         with budget(seconds if seconds < inf else None), np.errstate(all="ignore"):
+            Effort().expect(link.question.loss.n_predictions**2 * _WORK_TO_RANK)
             search = _search(link, sampled)
             for _, pair in _ranked(search, islice(link.pairs(sampled), search.target.k if link.is_large else None))[:1]:
                 if search.lines_for(pair).probe(_SMALL_GAP, first.square) >= _WORTHWHILE * first.square:
@@ -147,6 +150,8 @@ def _sharpened(search: Search, ranked: list[tuple[Fraction, Pair]]) -> Iterator[
     worthwhile = first * max(_WORTHWHILE, Fraction(search.room / max(_ROOMS.values())))
 
     costs: list[float] = []
+    if search.square < worthwhile:
+        search.effort.expect(_count_above(ranked, search.square) * _LEAST_WORK)
     for own, pair in ranked:
         if search.square >= min(own, worthwhile):
             return
