@@ -28,7 +28,7 @@ def summing_to_one(loss, n, nonnegative=False):
 CASES = {  # each with its c², where that is easily found by hand, and words of its proof
     "weighted": (lambda: (cross_entropy([1, 2, 0.25]), losses.zero_one(3)), 8, "is homogeneous"),
     "many labels": (lambda: (S.softmax(40), losses.zero_one(40)), 2, "for all t and s"),
-    "poly-1 with costs": (lambda: (S.poly_1(3), COSTS), None, "as the variable"),
+    "poly-1 with costs": (lambda: (S.poly_1(3), COSTS), Fraction(81, 2), "as the variable"),
     "focal": (lambda: (S.focal(3), losses.zero_one(3), links.argmax(3)), None, "exchange that value"),
     "on a plane": (
         lambda: (summing_to_one(lambda y, u: cp.sum_squares(u - np.eye(4)[y]), 4), losses.ordinal(4)),

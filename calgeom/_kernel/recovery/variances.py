@@ -222,8 +222,9 @@ def fastest_growth(functions: frozenset[Term]) -> Any:
     cells = [*pairwise(FINE_EDGES), *((1 - high, 1 - low) for low, high in pairwise(SMALL_EDGES))]
     largest = Fraction(0)
     for f in functions:
-        steepness = -derivative(f, SHARE)
-        rho = -derivative(steepness, SHARE) / steepness / steepness
+        slope = derivative(f, SHARE)
+        scaled = total(term * SHARE.term for term in slope.summands)  # s·f′, whose terms are not large near 0
+        rho = derivative(slope, SHARE) * SHARE.term * SHARE.term / scaled / scaled
         largest = max(largest, *(enclosure(rho, SHARE, end).high for end in ends))
         if largest < inf:
             largest = max(largest, *(on_cell(rho, SHARE, *cell).high for cell in cells))

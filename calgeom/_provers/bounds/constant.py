@@ -125,8 +125,7 @@ def sharp_constant(link: Following, means: Means) -> Constant:
     if len(proofs) < len(ranked):
         square = max(square, ranked[len(proofs)][0])
     proof: Json = {"pairs": {pair.name: proofs[pair.name] for own, pair in ranked if own > square}}
-    if proof["pairs"] or link.is_large:
-        proof["symmetries"] = [entry for entry, _ in symmetries]
+    proof["symmetries"] = [entry for entry, _ in symmetries]
     near_worst = sorted(search.worst.values(), key=lambda each: -each.ratio)[:4]
     return Constant(square, {name: part for name, part in proof.items() if part}, near_worst, is_cut_short)
 
