@@ -32,6 +32,7 @@ _MOST_SCORES = 120  # past this many, none is minimised within a region
 _SEGMENTS = 48
 _ROUNDS = 3
 _KEPT = 3
+_NUDGES = 64
 _BEFORE = 1e-4  # how far before the tie the minimiser is taken, relative to the nearer end of the segment
 _BEYOND = (0.05, 0.3, 1)  # how far beyond it p is, relative to the far end
 _LEAST_WEIGHT = 1e-10
@@ -78,6 +79,7 @@ def largest_ratio(question: Question, exponent: float, near_worst: Sequence[Wors
         starts = [each for each in near_worst if each.u is not None][:2]
         starts += [each._replace(u=None) for each in near_worst][: 4 - len(starts)]  # at a kink, u may be stuck
         candidates = [candidate for each in starts for candidate in search.in_region(each.p, each.prediction, each.u)]
+        candidates += [candidate for each in near_worst for candidate in search.beside(each)]
         found = [candidate for vertices in allowed_polytopes(question) for candidate in search.on_segments(vertices)]
         found = _best(found)
         if search.has_few_scores:
@@ -162,6 +164,17 @@ class _Search:
             for i, j in enumerate(ratios.argmax(axis=1).tolist())
             if ratios[i, j] > 0
         ]
+
+    def beside(self, worst: Worst) -> list[_Candidate]:
+        """Its scores are at a tie. Of some that are very near, the best that the link takes to its prediction."""
+        if worst.u is None:
+            return []
+        p = np.maximum(worst.p, 0) / np.maximum(worst.p, 0).sum()
+        scores = worst.u + np.geomspace(1e-4, 1e-2, _NUDGES)[:, None] * self.random.normal(size=(_NUDGES, len(worst.u)))
+        scores = scores[self._predict(scores) == worst.prediction]
+        if not len(scores):
+            return []
+        return [_Candidate(0, p, scores[(self.minimisers.losses(scores) @ p).argmin()], worst.prediction)]
 
     def in_region(self, p: Floats, t: int, start: Floats | None = None) -> list[_Candidate]:
         """Scores with about the least risk under p among those that the link takes to t."""

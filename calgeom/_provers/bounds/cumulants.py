@@ -115,8 +115,11 @@ class _TabulatedCumulants(Cumulants):
         self._potentials = self._table.at(self._parameters)[1]
 
     def _grid(self) -> Floats:
-        near_an_end = np.geomspace(1e-5, 0.1, 33)  # a cell can be long, and small tilts bend the cumulant at its ends
-        return np.concatenate([self._table.means, np.linspace(0, 1, 65), near_an_end, 1 - near_an_end])
+        """A cumulant can be largest inside a cell. A cell can be long, and small tilts bend it near the ends."""
+        means = self._table.means
+        thirds = np.interp(np.arange(3 * len(means) - 2) / 3, np.arange(len(means)), means)
+        near_an_end = np.geomspace(1e-5, 0.1, 33)
+        return np.concatenate([thirds, np.linspace(0, 1, 65), near_an_end, 1 - near_an_end])
 
     def tilted(self, tilts: Floats) -> tuple[Floats, Floats]:
         moved, potentials = self._table.at(self._parameters + tilts)

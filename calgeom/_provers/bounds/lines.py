@@ -34,7 +34,7 @@ _MANY_LINES = 8
 _WORTH_OF_A_LINE = 0.005  # past that many, c² may rise by this share for each line, if that ends the search
 _MOST_TRIES = 80
 _MOST_SPLITS = 60  # for each pair
-_SPREAD = 1.03  # a relaxed ratio that is within this factor of an attained one is not worth a split
+_SPREAD = 1.04  # a relaxed ratio that is within this factor of an attained one is not worth a split
 _SPARSE = 4  # a pair that uses at most one mean in so many is first tried with those alone
 
 
@@ -50,6 +50,10 @@ class Search:
     square: Fraction = Fraction(0)
     worst: dict[str, Worst] = field(default_factory=dict)
     pieces: dict[tuple[int, int], _Piece] = field(default_factory=dict)
+
+    @property
+    def attained(self) -> Fraction:
+        return max((each.ratio for each in self.worst.values()), default=Fraction(0))
 
     def lines_for(self, pair: Pair) -> PairLines:
         if (pair.piece, pair.area) not in self.pieces:
@@ -149,7 +153,8 @@ class PairLines:
                 if most is None:
                     return None
                 self._raise_to(self._attained(part, found) * room)
-                if relaxed * room > self._square * _SPREAD and (split := self._split(part, found, level, most)):
+                is_spread = relaxed > _SPREAD * float(self._search.attained / self._unit**2)
+                if is_spread and relaxed * room > self._square and (split := self._split(part, found, level, most)):
                     return [split, *lines]
                 self._raise_to(relaxed * room)
             elif most is not None:

@@ -94,12 +94,13 @@ def _entries_with_cells(analysis: Analysis, question: Question) -> dict[Function
                 raise NoBound("a loss is not shown to be convex in its softmax value") from None
         entries[functions] = {name: entry[name] for name in ("variance", "signs") if entry.get(name) is not None}
         if g is not None and _needs_cells(functions, entry):
-            entries[functions] |= cells(f, g, _least_probability(question))
+            entries[functions] |= cells(f, g, _least_mean(analysis, question))
     return entries
 
 
-def _least_probability(question: Question) -> float:
-    """A power of 10 that is about as small as any probability at which the best prediction changes."""
+def _least_mean(analysis: Analysis, question: Question) -> float:
+    """A power of 10 that is about as small as any mean at which the best prediction changes."""
     costs = [cost for column in question.columns.shifted for cost in column if cost]
     ratio = min(costs) / max(costs) / question.loss.n_labels if costs else 1
+    ratio *= min(min(estimate.weights.values()) for estimate in analysis.estimates.values())  # the largest is 1
     return 10.0 ** math.floor(math.log10(max(min(ratio, 0.1), 1e-9)))
