@@ -102,5 +102,5 @@ def _least_mean(analysis: Analysis, question: Question) -> float:
     """A power of 10 that is about as small as any mean at which the best prediction changes."""
     costs = [cost for column in question.columns.shifted for cost in column if cost]
     ratio = min(costs) / max(costs) / question.loss.n_labels if costs else 1
-    ratio *= min(min(estimate.weights.values()) for estimate in analysis.estimates.values())  # the largest is 1
-    return 10.0 ** math.floor(math.log10(max(min(ratio, 0.1), 1e-9)))
+    lightest = min(min(estimate.weights.values()) for estimate in analysis.estimates.values())  # the heaviest is 1
+    return 10.0 ** math.floor(math.log10(max(min(ratio * float(lightest), 0.1), 1e-9)))
