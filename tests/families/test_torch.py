@@ -195,6 +195,7 @@ def dice(logits, targets):
         (detached, {}, "a detached value"),
         (dice, {}, "couples the examples"),
         (Focal(), {"parameters": {"a": (0, 1)}}, "Pass its class, Focal"),
+        (Focal, {"parameters": {"a": (-2, -1)}}, r"Focal\(a=-1.*AssertionError.*assert a >= 0"),
         (focal, {}, "needs a value for a"),
     ],
 )

@@ -14,10 +14,11 @@ from calgeom._answers.families.arguments import with_parameters
 from calgeom._expression.notes import AS_CALLED, TARGETS, Note
 from calgeom._model.surrogate import Surrogate, definition
 from calgeom._read.torch import first_parameter, is_batch_loss
+from calgeom._read.tracing.source_lines import failed_line
 from calgeom._support.errors import InputError
 
 _SCORE_NAMES = ("logits", "logit", "scores", "input", "inputs", "pred", "preds", "output", "outputs", "x", "u")
-_COUNT_NAMES = ("n", "num_classes", "n_classes", "num_labels", "n_labels", "classes")
+_COUNT_NAMES = ("n", "num_classes", "n_classes", "num_labels", "n_labels")
 _FEWEST = 3  # labels of the tensors that torch code runs on, so that no axis over labels has length 1
 _MOST = 64
 
@@ -116,9 +117,16 @@ class TorchCode(Code):
     def _made(self, n: Any, values: Sequence[Any]) -> Any:
         given = dict.fromkeys(_COUNT_NAMES, n) | dict(zip(self.names, values, strict=True))
         options = {name: given[name] for name in self.keywords}
-        if isinstance(self.loss, type):
+        if not isinstance(self.loss, type):
+            return partial(self.loss, **options) if options else self.loss
+        try:
             return self.loss(**options)
-        return partial(self.loss, **options) if options else self.loss
+        except Exception as error:
+            settings = ", ".join(f"{name}={value}" for name, value in options.items())
+            raise InputError(
+                f"{self.loss.__name__}({settings}) raised {type(error).__name__}{failed_line(error)}. Keep each "
+                "parameter's range to the values that it accepts."
+            ) from error
 
     def _follow(self, *symbols: Any) -> Any:
         from calgeom._read.indexed.torch.read import follow
