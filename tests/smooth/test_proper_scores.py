@@ -56,7 +56,8 @@ def test_a_proper_score_fits_every_loss_with_its_bound(certified, name, L, w):
 def test_constants_for_argmax():
     bounds = [cg.check(cg.Surrogate(fn, 3, 3, domain), zero_one(3), argmax) for fn, domain in PROPER.values()]
     constants = dict(zip(PROPER, (v.regret_bound and v.regret_bound.constant for v in bounds), strict=True))
-    assert constants["Brier"] == pytest.approx(2**0.5, rel=1e-5) and constants["log loss"] == pytest.approx(2, rel=1e-5)
+    assert constants["Brier"] == pytest.approx(2**0.5, rel=1e-5)
+    assert constants["log loss"] == pytest.approx(2**0.5, rel=1e-5)  # Pinsker's, which is the least
 
 
 @pytest.mark.parametrize("name", ["log loss", "Brier"])
