@@ -106,7 +106,11 @@ def _flattened(notation: Notation, scores: Sequence[Affine]) -> tuple[Notation, 
     if notation.is_flat or not 2 < len(scores) <= FEW:
         return notation, scores
     pairs = list(combinations(range(len(scores)), 2))
-    own, gaps = notation.simplified([scores[j] - scores[i] for i, j in pairs])
+    differences = [scores[j] - scores[i] for i, j in pairs]
+    # A long one is slow to put over a common denominator, so the shortest is tried alone first.
+    if not notation.simplified([min(differences, key=lambda row: len(row.terms))])[0].is_flat:
+        return notation, scores
+    own, gaps = notation.simplified(differences)
     if not own.is_flat or not all(own.varying(gap).terms for gap in gaps):
         return notation, scores
     flat = [Affine(), *map(own.unit, gaps[: len(scores) - 1])]
