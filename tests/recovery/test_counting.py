@@ -1,9 +1,12 @@
 """A link that counts many scores is proved without its regions, and only when it is right."""
 
+from fractions import Fraction
+from types import SimpleNamespace
+
 import cvxpy as cp
 import numpy as np
 import pytest
-from forgery import assert_needed, assert_refused, changed
+from forgery import assert_incomplete, assert_needed, assert_refused, changed
 
 import calgeom as cg
 from calgeom import links, losses, surrogates
@@ -11,7 +14,8 @@ from calgeom._answers.explanation import explanation
 from calgeom._answers.verdict import answer_of
 from calgeom._exact.affine import Affine
 from calgeom._kernel.checker import check_document
-from calgeom._kernel.recovery.counting import NOT_NESTED, OTHER_STEPS, SHARED
+from calgeom._kernel.errors import Invalid
+from calgeom._kernel.recovery.counting import NOT_NESTED, OTHER_STEPS, SHARED, squared_constant_of_count
 from calgeom._model.certificate import certificate_json, link_json
 from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import link_of, rule_of
@@ -122,3 +126,36 @@ def test_the_link_must_count():
 def test_no_other_rule_takes_a_link_that_counts():
     document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
     assert_refused(changed(document, {"proof.kind": "recovery"}), "does not cover a link that counts")
+
+
+@pytest.mark.parametrize("field", ["cuts", "areas"])
+def test_no_wall_and_no_count_may_be_left_out(field):
+    document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
+    assert_incomplete(changed(document, {f"proof.{field}": document["proof"][field][:-1]}))
+
+
+def test_the_link_must_be_defined_at_all_scores():
+    document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
+    undefined = link_json(cg.Link([(0, lambda u: [cp.log(u[0]) + u[0] >= 1])], 2, otherwise=1))["nodes"]
+    with pytest.raises(Invalid):
+        check_document(changed(document, {"link.nodes": undefined}))
+
+
+def test_a_bound_needs_a_variance_for_each_function():
+    document = with_bound(document_of(thresholds(3), losses.ordinal(3), links.count(2)), "2")
+    del document["regret_bound"]["proof"]["functions"][0]["variance"]
+    assert_refused(document, "the regret bound is not shown to hold")
+
+
+@pytest.mark.parametrize(
+    ("rows", "known", "columns", "complaint"),
+    [
+        ([{0: 1, 1: 1}, {0: 1}], [0, 1], [(0, 2), (1, 1), (2, 0)], SHARED),
+        ([{0: 1}, {1: 1}], [0], [(0, 2), (1, 1), (2, 0)], SHARED),
+        ([{0: 1}, {1: 1}], [0, 1], [(2, 0), (1, 1), (0, 2)], OTHER_STEPS),
+    ],
+)
+def test_each_hypothesis_of_the_bound_is_checked(rows, known, columns, complaint):
+    target, means = SimpleNamespace(columns=columns), SimpleNamespace(variances=dict.fromkeys(known, 1))
+    with pytest.raises(Invalid, match=complaint):
+        squared_constant_of_count(target, means, rows, [{0: Fraction(-1), 1: Fraction(1)}] * 2)

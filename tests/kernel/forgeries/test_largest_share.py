@@ -1,11 +1,17 @@
 """False constants for a link that takes the largest share. The yes is granted, since the bound does not use it."""
 
+from fractions import Fraction
+
 import pytest
 from forgery import assert_needed, assert_refused
 from small_certificates import largest, row, surrogate, yes
 
 from calgeom._kernel import rules
+from calgeom._kernel.calculus.terms import ZERO
 from calgeom._kernel.checker import check_document
+from calgeom._kernel.errors import Invalid
+from calgeom._kernel.largest_share.moves import NOT_A_MOVE, Shape, extremes, line_of
+from calgeom._kernel.recovery.chart import SHARE
 
 NO_BOUND = "the regret bound is not shown to hold"
 ZERO_ONE = [[0, 1, 1], [1, 0, 1], [1, 1, 0]]
@@ -96,3 +102,33 @@ def test_a_long_move_would_prove_too_much():
 def test_the_moves_must_reach_the_largest_gap_and_the_smallest_tie():
     assert_needed(claiming("1/2", moves=[move(end="1/100")]), NO_BOUND)
     assert_refused(claiming("3", least="7/16"), NO_BOUND)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "rise", "spare"),
+    [
+        ("1/8", "1/7", "1/2", "-1/4"),
+        ("1/8", "1/7", "1/10", "1/2"),
+        ("1/5", "1/4", "1", "0"),
+        ("2/5", "1/2", "0.999", "0"),
+    ],
+)
+def test_each_limit_on_a_move_is_checked(low, high, rise, spare):
+    """For a linear f, whose remainders need no bounds along the move."""
+    with pytest.raises(Invalid, match=NOT_A_MOVE):
+        line_of(Shape(-SHARE.term, ZERO), Fraction(low), Fraction(high), move(str(Fraction(rise)), spare), True)
+
+
+@pytest.mark.parametrize(("low", "high"), [("0", "1/2"), ("1/2", "1"), ("1/3", "1/3")])
+def test_a_function_is_enclosed_only_between_the_marks(low, high):
+    with pytest.raises(Invalid, match=NOT_A_MOVE):
+        extremes(SHARE.term, Fraction(low), Fraction(high))
+
+
+def test_a_loss_that_falls_must_be_convex_too():
+    assert_refused(claiming("100", [f"-square({share})" for share in SHARES]), "not shown to rise")
+
+
+def test_the_labels_own_function_must_differ_from_the_common_one():
+    same = with_common("square({})")[0].rpartition(" - exp")[0]
+    assert_refused(claiming("100", [same] * 3, other=1), "combination")
