@@ -175,9 +175,7 @@ class Reading:
                 f"The surrogate cannot be read exactly for n = {n}: {psi.why_inexact}. "
                 "Use arithmetic on u and the parameters, with no branch on their values."
             )
-        self.notes += [
-            note for note in dict.fromkeys([*definition(psi).notes, *self.code.notes]) if note not in self.notes
-        ]
+        self.notes = list(dict.fromkeys([*self.notes, *definition(psi).notes, *self.code.notes]))
         return form_json(replace(form, domain=()))
 
 

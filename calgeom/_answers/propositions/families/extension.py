@@ -18,7 +18,7 @@ from calgeom._answers.propositions.formulas.algebra import (
 from calgeom._answers.propositions.formulas.calculus import derivative, shortest
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
-from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
+from calgeom._answers.propositions.inequalities.region import everywhere
 from calgeom._answers.propositions.notation import series
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
 from calgeom._kernel.families.family import Cell
@@ -91,19 +91,11 @@ def _comparison(setting: Setting, cell: Cell, m: int) -> list[Block]:
         ),
         display([f"{name} = {latex(x)}" for name, x in rates.items()]),
     ]
-    region = _everywhere(setting, cell, losses)
+    ranges = setting.constants(setting.members_like(cell)) | dict.fromkeys(symbols, Range(NONNEGATIVE))
+    region = everywhere(losses.scores, ranges)
     for name, x in rates.items():
         blocks += reasoned(name, x, region, NONNEGATIVE)
     conclusion = (
         rf"So, by symmetry, $\psi_{{y}} \ge \kappa\,\psi^{{0}}_{{y}}$ for each $y < {m}$, with equality in the limit."
     )
     return [*blocks, Continuation(conclusion)]
-
-
-def _everywhere(setting: Setting, cell: Cell, losses: WithFurtherLabels) -> Region:
-    variables = {label: coordinate(f"x{i}") for i, label in enumerate(losses.scores)}
-    scores = {label: x.formula for label, x in variables.items()}
-    others = setting.constants(setting.members_like(cell)) | dict.fromkeys(
-        losses.additions.values(), Range(NONNEGATIVE)
-    )
-    return charted(scores, dict.fromkeys(variables.values(), Range()), others)
