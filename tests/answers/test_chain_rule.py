@@ -26,7 +26,7 @@ from calgeom._answers.propositions.formulas.calculus import derivative, substitu
 from calgeom._answers.propositions.formulas.losses import Losses, Softmax, score
 from calgeom._answers.propositions.inequalities.changes import Changes
 from calgeom._answers.propositions.inequalities.extents import Extents
-from calgeom._answers.propositions.inequalities.growth import Growth, Rules, conclusion, growth_lines
+from calgeom._answers.propositions.inequalities.growth import LOG_SMOOTH, REGULAR, TAME, Rules, conclusion, growth_lines
 from calgeom._answers.propositions.inequalities.region import charted, coordinate
 from calgeom._answers.propositions.inequalities.samples import Samples
 from calgeom._answers.propositions.moves import Move, Vertex
@@ -152,9 +152,9 @@ MIXED = [
 def test_each_part_of_a_mixed_loss_has_the_derivatives_that_are_claimed(loss):
     assert growth_lines([loss], EVERYWHERE)
     at = Samples(EVERYWHERE, seed=1)
-    for step in Rules(EVERYWHERE).fact(loss, Growth.TAME).steps:
+    for step in Rules(EVERYWHERE).fact(loss, TAME).steps:
         size = np.abs(at(step.x))
-        gauge = {Growth.REGULAR: 1, Growth.LOG_SMOOTH: size, Growth.TAME: 1 + size}[step.growth]
+        gauge = {REGULAR: 1, LOG_SMOOTH: size, TAME: 1 + size}[step.growth]
         x = step.x
         for _ in range(2):
             x = derivative(x, {score("0"): ONE, score("1"): -ONE})

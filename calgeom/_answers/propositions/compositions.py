@@ -36,8 +36,9 @@ from calgeom._answers.propositions.formulas.typesetting import inline, latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned
 from calgeom._answers.propositions.inequalities.extents import is_affine
 from calgeom._answers.propositions.inequalities.functions import is_defined
-from calgeom._answers.propositions.inequalities.reasons import argument, plainest
+from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region, everywhere
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.samples import samples
 from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_text, rounded, summands
 from calgeom._kernel.affine import Affine, along, minus, times, variable

@@ -17,8 +17,9 @@ from calgeom._answers.propositions.formulas.losses import Losses, score, swap
 from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import collected, latex
 from calgeom._answers.propositions.inequalities import changes
+from calgeom._answers.propositions.inequalities.arguments import Argument
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned, written
-from calgeom._answers.propositions.inequalities.reasons import Argument, argument, argument_by_parts
+from calgeom._answers.propositions.inequalities.reasons import argument, argument_by_parts
 from calgeom._answers.propositions.inequalities.region import Region, charted, coordinate
 from calgeom._answers.propositions.inequalities.termwise import Ranges, bounds_text, rounded, summands
 from calgeom._answers.propositions.inequalities.termwise import number as number_text

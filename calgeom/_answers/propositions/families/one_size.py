@@ -11,8 +11,9 @@ from calgeom._answers.propositions.formulas.algebra import Factor, Formula, Kind
 from calgeom._answers.propositions.formulas.calculus import expanded, shortest
 from calgeom._answers.propositions.formulas.polynomials import multiplied_out
 from calgeom._answers.propositions.formulas.typesetting import latex
+from calgeom._answers.propositions.inequalities.arguments import GOALS
 from calgeom._answers.propositions.inequalities.blocks import display, written
-from calgeom._answers.propositions.inequalities.reasons import GOALS, argument
+from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.lemmas import lemmas, lemmas_under_p
 from calgeom._answers.propositions.moves import Vertex, cut_blocks, fall_blocks, region_of

@@ -6,7 +6,11 @@ functions    what is seen at once in a function of one variable
 termwise     a range from those of the symbols, and which of them it needs
 bounded      what follows from a bound on a formula, from the outside in
 products     a polynomial as a sum of products of nonnegative factors
-reasons      the search for a short argument, and its words
+branches     a formula on one side of its kinks
+rewriting    other ways of writing a formula
+arguments    an argument, and its words
+direct       arguments in one step
+reasons      the search for a short argument
 curvature    why the second derivatives of the risk are bounded
 extents      the range of a composed formula, from the inside out
 growth       the bound on second derivatives by the chain rule, where the losses have no simple description

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, Items, details
 from calgeom._answers.propositions.formulas.algebra import Formula, Unwritable
-from calgeom._answers.propositions.inequalities.reasons import GOALS, Argument, argument
+from calgeom._answers.propositions.inequalities.arguments import GOALS, Argument
+from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.notation import punctuated
 from calgeom._kernel.calculus.ranges import End

@@ -19,8 +19,9 @@ from calgeom._answers.propositions.formulas.limits import limit
 from calgeom._answers.propositions.formulas.losses import score
 from calgeom._answers.propositions.formulas.typesetting import inline, latex
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned
-from calgeom._answers.propositions.inequalities.reasons import argument, held_text, plainest, value_at
+from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.rewriting import held_text, plainest, value_at
 from calgeom._answers.propositions.inequalities.samples import samples
 from calgeom._answers.propositions.inequalities.tables import Tabulation
 from calgeom._answers.propositions.inequalities.termwise import Ranges, decimal_below, number, summands

@@ -20,8 +20,8 @@ from calgeom._answers.propositions.formulas.calculus import derivative
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display
 from calgeom._answers.propositions.inequalities.extents import Extents
-from calgeom._answers.propositions.inequalities.reasons import plainest
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import Ranges, decimal_below, summands
 from calgeom._answers.propositions.notation import decimal
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range, between, point

@@ -178,7 +178,7 @@ class _Terms:
                 clauses.append(f"${name}$ does not change")
             elif x not in unshared:
                 clauses.append(f"a term like ${name}$ is in all the losses but one")
-            elif growth.Rules(self.anywhere).fact(x, growth.Growth.REGULAR):
+            elif growth.Rules(self.anywhere).fact(x, growth.REGULAR):
                 clauses.append(f"${name}$ has bounded derivatives")
             else:
                 clauses.append(f"${name}$ falls at the rate ${latex(-rate)}$")

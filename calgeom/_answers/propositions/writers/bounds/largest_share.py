@@ -15,8 +15,8 @@ from calgeom._answers.propositions.formulas.conversion import from_term
 from calgeom._answers.propositions.formulas.polynomials import distributed
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned
-from calgeom._answers.propositions.inequalities.reasons import plainest
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import number as shown
 from calgeom._answers.propositions.notation import in_p, numeral
 from calgeom._exact.affine import Affine

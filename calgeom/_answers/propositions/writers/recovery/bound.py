@@ -25,7 +25,8 @@ from calgeom._answers.propositions.formulas import algebra
 from calgeom._answers.propositions.formulas.algebra import Unwritable
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import reasoned
-from calgeom._answers.propositions.inequalities.reasons import argument, plainest
+from calgeom._answers.propositions.inequalities.reasons import argument
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.samples import samples
 from calgeom._answers.propositions.inequalities.termwise import number as shown
 from calgeom._answers.propositions.inequalities.termwise import rounded

@@ -16,7 +16,7 @@ from calgeom._answers.propositions.formulas.algebra import power
 from calgeom._answers.propositions.formulas.polynomials import distributed
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
-from calgeom._answers.propositions.inequalities.reasons import plainest
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.notation import (
     numeral,
     vector,

@@ -12,8 +12,8 @@ from calgeom._answers.propositions.certified import Certified, from_kernel, read
 from calgeom._answers.propositions.formulas import algebra, calculus
 from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Kind
 from calgeom._answers.propositions.formulas.conversion import from_term
-from calgeom._answers.propositions.inequalities.reasons import plainest
 from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.notation import (
     combination,
 )
@@ -25,7 +25,7 @@ from calgeom._kernel.recovery.chart import OPEN_UNIT_INTERVAL, SHARE, variable_o
 from calgeom._kernel.recovery.estimates import Functions
 from calgeom._kernel.recovery.rules import Recovery
 from calgeom._model.closed_forms.shares import least_cost_formula
-from calgeom._model.formula import ARGMIN, Case, Formula
+from calgeom._model.formula import Formula
 from calgeom._model.outcome import Json
 from calgeom._provers.general.recovery.charts import Coordinates
 from calgeom._provers.general.recovery.notation import estimates_as_shares, variable_latex
@@ -145,11 +145,7 @@ def recovered_link(c: Certified) -> Formula | None:
     shares = estimates_as_shares(
         reading.chart, reading.estimates, functions, c.scores, reading.logits, "q" if is_q else "r"
     )
-    formula = least_cost_formula(c.link_notation, shares, np.array(rows, dtype=object), outcomes)
-    if is_loss and formula.is_listed:
-        among = "t" if len(outcomes) == c.k else rf"t \in \{{{', '.join(map(c.column, outcomes))}\}}"
-        return Formula([Case(rf"{ARGMIN}_{{{among}}} \sum_{{j}} L_{{jt}} {shares.entry}")], shares.definitions)
-    return formula
+    return least_cost_formula(c.link_notation, shares, np.array(rows, dtype=object), outcomes)
 
 
 def in_estimates(function: Affine) -> str:
