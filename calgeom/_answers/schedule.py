@@ -19,6 +19,7 @@ from calgeom._model.question import Question
 from calgeom._model.rules import NoRegions
 from calgeom._model.surrogate import definition
 from calgeom._provers.convex import route as convex
+from calgeom._provers.general import unconstrained
 from calgeom._provers.general.balance import route as balance
 from calgeom._provers.general.charts import route as charts
 from calgeom._provers.general.improvement import route as improvement
@@ -57,12 +58,22 @@ def is_curved_with_no_link(question: Question) -> bool:
     return is_curved(question) and question.link is None
 
 
+def is_curved_with_pinned_shift(question: Question) -> bool:
+    return is_curved(question) and unconstrained.only_pins_shift(question)
+
+
 def is_sampled(question: Question) -> bool:
     return definition(question.psi).form is None
 
 
 SCHEDULE = [
     Prover("piecewise-linear", is_piecewise_linear, polyhedral.decide),
+    Prover(
+        "unconstrained",
+        is_curved_with_pinned_shift,
+        partial(unconstrained.prove, [recovery.prove, convex.prove, improvement.prove]),
+        shares=2,
+    ),
     Prover("recovery", is_curved, recovery.prove),
     Prover("convex", is_curved_and_convex, convex.prove),
     Prover("improvement", is_curved, improvement.prove, shares=2),

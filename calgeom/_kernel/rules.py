@@ -36,6 +36,7 @@ from calgeom._kernel.recovery.point import refute_at_estimate
 from calgeom._kernel.recovery.rules import prove_by_recovery, refute_by_recovery
 from calgeom._kernel.reductions.mixtures import check_by_mixtures
 from calgeom._kernel.reductions.sums import prove_sum
+from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED, unconstrained
 from calgeom._kernel.refutation.avoidance import refute_by_avoidance, refute_near_tie
 from calgeom._kernel.refutation.minimiser import refute_by_minimiser
 from calgeom._kernel.refutation.proportional import refute_by_proportional_risks
@@ -78,6 +79,8 @@ def check_claim(claim: Claim, calibrated: bool, proof: Json) -> None:
     rule = RULES[proof["kind"]]
     has_link = claim.link is not None
     require(calibrated is rule.calibrated and rule.link in (None, has_link), "the proof is not for the stated claim")
+    if calibrated and UNCONSTRAINED in proof:
+        claim = unconstrained(claim)
     if calibrated and FIELD in claim.bound_proof:  # this bound has a proof that needs no other
         require_bound_at_largest_share(claim, claim.given_or_offered_link(proof), claim.bound_proof[FIELD])
         claim = claim.with_parts(regret_bound=None, bound_proof={})

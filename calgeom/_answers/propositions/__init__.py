@@ -44,10 +44,13 @@ from calgeom._answers.propositions.writers.family import family_proposition
 from calgeom._answers.propositions.writers.outline import write_outline
 from calgeom._answers.propositions.writers.recovery import proofs as recovery
 from calgeom._kernel.largest_share.bound import FIELD
+from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED
 from calgeom._model.outcome import Json
 
 
 def write_proof(certified: Certified) -> list[Block]:
+    if certified.calibrated and UNCONSTRAINED in certified.proof:
+        return charts.write_unconstrained(write_proof, certified)
     if FIELD in (certified.document.get("regret_bound") or {}).get("proof", {}):
         return _with_largest_share(certified)
     kind = certified.proof["kind"]

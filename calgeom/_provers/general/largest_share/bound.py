@@ -39,11 +39,13 @@ from calgeom._provers.general.largest_share.moves import moves_from_ties
 from calgeom._provers.general.recovery.charts import proposals
 from calgeom._provers.general.recovery.evaluation import ball_value
 from calgeom._provers.general.recovery.given import loss_scale
+from calgeom._provers.general.unconstrained import only_pins_shift, without_domain
 from calgeom._support.budget import poll
 
 
 def largest_share_bound(question: Question, link: Link) -> RegretBound | str:
-    return regret_bound(question, link, partial(_constant, question, link))
+    free = without_domain(question) if only_pins_shift(question) else question
+    return regret_bound(question, link, partial(_constant, free, link))
 
 
 def _constant(question: Question, link: Link) -> Constant:
