@@ -15,6 +15,7 @@ from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
 from calgeom._provers.common.mixtures import Mixtures
+from calgeom._provers.common.ordered_count import with_ordered_count
 from calgeom._provers.general.balance import route as balance
 from calgeom._support.budget import Budget, budget, report, step
 from calgeom._support.errors import UndecidedError
@@ -100,7 +101,8 @@ def _decide(question: Question, whole: Budget) -> Outcome | None:
         if question.on is None:
             raise
         return _decide_on_vertices(question, whole)
-    outcome = decide(question, whole)
+    route = partial(decide, whole=whole)
+    outcome = with_ordered_count(route, question) if is_curved(question) else route(question)
     if outcome is None and question.on is not None and len(question.areas) == 1 and is_curved(question):
         return _decide_on_vertices(question, whole)  # the new losses may be of a kind that a prover knows
     return outcome

@@ -18,7 +18,9 @@ from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import NoRegions
 from calgeom._model.surrogate import definition
+from calgeom._provers.common.ordered_count import large_count
 from calgeom._provers.convex import route as convex
+from calgeom._provers.convex.refutation import signs
 from calgeom._provers.general import unconstrained
 from calgeom._provers.general.balance import route as balance
 from calgeom._provers.general.charts import route as charts
@@ -62,6 +64,10 @@ def is_curved_with_pinned_shift(question: Question) -> bool:
     return is_curved(question) and unconstrained.only_pins_shift(question)
 
 
+def counts_many_scores(question: Question) -> bool:
+    return is_curved_and_convex(question) and large_count(question) is not None
+
+
 def is_sampled(question: Question) -> bool:
     return definition(question.psi).form is None
 
@@ -74,6 +80,7 @@ SCHEDULE = [
         partial(unconstrained.prove, [recovery.prove, convex.prove, improvement.prove]),
         shares=2,
     ),
+    Prover("signs", counts_many_scores, signs.refute),
     Prover("recovery", is_curved, recovery.prove),
     Prover("convex", is_curved_and_convex, convex.prove),
     Prover("improvement", is_curved, improvement.prove, shares=2),

@@ -34,6 +34,7 @@ from calgeom._kernel.polyhedral.witness import refute_by_witness
 from calgeom._kernel.recovery.counting import prove_by_counting
 from calgeom._kernel.recovery.point import refute_at_estimate
 from calgeom._kernel.recovery.rules import prove_by_recovery, refute_by_recovery
+from calgeom._kernel.reductions.counts import check_ordered_count, prove_count_of_terms
 from calgeom._kernel.reductions.mixtures import check_by_mixtures
 from calgeom._kernel.reductions.sums import prove_sum
 from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED, unconstrained
@@ -41,6 +42,7 @@ from calgeom._kernel.refutation.avoidance import refute_by_avoidance, refute_nea
 from calgeom._kernel.refutation.minimiser import refute_by_minimiser
 from calgeom._kernel.refutation.proportional import refute_by_proportional_risks
 from calgeom._kernel.refutation.separation import refute_by_separation
+from calgeom._kernel.refutation.signs import refute_by_signs
 
 
 class Feature(Enum):
@@ -90,13 +92,17 @@ def check_claim(claim: Claim, calibrated: bool, proof: Json) -> None:
 
 
 RULES: dict[str, Rule] = {
-    "witness": Rule(refute_by_witness, calibrated=False, link=None),
+    "witness": Rule(refute_by_witness, calibrated=False, link=None, understands={Feature.COUNTING_LINK}),
     "vertices": Rule(prove_by_vertices, calibrated=True, link=False),
     "containment": Rule(prove_by_containment, calibrated=True, link=False),
     "link-constant": Rule(prove_link_constant, calibrated=True, link=True, understands={Feature.REGRET_CONSTANT}),
     "link-reach": Rule(prove_link_reach, calibrated=True, link=True, understands={Feature.REGRET_CONSTANT}),
     "best-link": Rule(prove_best_link, calibrated=True, link=True, understands={Feature.REGRET_CONSTANT}),
     "sum": Rule(partial(prove_sum, check_claim), calibrated=True, link=None, understands={Feature.REGRET_CONSTANT}),
+    "count-sum": Rule(partial(prove_count_of_terms, check_claim), True, None, set(Feature) - {Feature.CURVED_LINK}),
+    "count-ordered-yes": Rule(partial(check_ordered_count, check_claim, True), True, True, understands=set(Feature)),
+    "count-ordered-no": Rule(partial(check_ordered_count, check_claim, False), False, True, understands=set(Feature)),
+    "count-signs": Rule(refute_by_signs, False, link=True, understands={Feature.CURVED_LINK, Feature.COUNTING_LINK}),
     "mixtures-yes": Rule(partial(check_by_mixtures, check_claim, True), True, link=None, understands=set(Feature)),
     "mixtures-no": Rule(partial(check_by_mixtures, check_claim, False), False, link=None, understands=set(Feature)),
     "absorbed-yes": Rule(partial(check_absorbed, check_claim, True), True, None, understands={Feature.CURVED_LINK}),
@@ -112,7 +118,7 @@ RULES: dict[str, Rule] = {
     "recovery-count": Rule(
         prove_by_counting,
         True,
-        link=True,
+        link=None,
         understands={Feature.CURVED_LINK, Feature.COUNTING_LINK, Feature.REGRET_BOUND},
     ),
     "recovery-point": Rule(refute_at_estimate, calibrated=False, link=True, understands={Feature.CURVED_LINK}),

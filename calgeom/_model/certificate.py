@@ -11,6 +11,7 @@ from calgeom._kernel.checker import FORMAT
 from calgeom._kernel.claim import Target
 from calgeom._kernel.expression import read_surrogate
 from calgeom._kernel.feasible_search import allowed_distribution, feasible_point
+from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import Link, rule_of
 from calgeom._model.loss import Loss
 from calgeom._model.question import Question
@@ -61,6 +62,12 @@ def link_json(link: Link) -> Json:
         return entry | {"largest": [[t, affine_json(f)] for t, f in zip(rule.outcomes, rule.scores, strict=True)]}
     regions = [{"prediction": t, "rows": list(map(affine_json, rows))} for t, rows in rule.curved_regions]
     return entry | {"regions": regions, "otherwise": rule.otherwise}
+
+
+def count_json(rule: CountRule) -> Json:
+    """The link by its walls, for the proofs that take it so. The others take its regions."""
+    nodes = {"nodes": nodes_json(rule.nodes)} if rule.nodes else {}
+    return {"regions": [], "otherwise": None, "count": list(map(affine_json, rule.walls)), **nodes}
 
 
 def document_text(document: Json) -> str:

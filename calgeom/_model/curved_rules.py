@@ -112,6 +112,11 @@ class CountRule(Rule):
     def predict(self, u: Vector) -> int:
         return list(map(Signs(self.nodes, u).of, self.walls)).count(1)
 
+    def allowed(self, u: Vector) -> range:
+        """The counts that a proof must allow for, since each wall that is 0 may count or not. There are no nodes."""
+        values = [wall(u) for wall in self.walls]
+        return range(sum(x > 0 for x in values), sum(x >= 0 for x in values) + 1)
+
     @cached_property
     def _float_walls(self) -> RowBounds:
         return RowBounds(self.nodes, self.walls)

@@ -15,7 +15,8 @@ from calgeom._answers.verdict import answer_of
 from calgeom._exact.affine import Affine
 from calgeom._kernel.checker import check_document
 from calgeom._kernel.errors import Invalid
-from calgeom._kernel.recovery.counting import NOT_NESTED, OTHER_STEPS, SHARED, squared_constant_of_count
+from calgeom._kernel.recovery.counting import NOT_NESTED, SHARED, squared_constant_of_count
+from calgeom._kernel.reductions.counts import OTHER_STEPS
 from calgeom._model.certificate import certificate_json, link_json
 from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import link_of, rule_of
@@ -110,9 +111,16 @@ def test_the_walls_must_be_in_order(monkeypatch):
     assert_needed(document_of(*question), NOT_NESTED)
 
 
+def with_areas():
+    """The steps of this loss are not the limits, so each count has a containment."""
+    on = cg.Distributions(3, lambda p: [p[2] == 0])
+    return document_of(thresholds(3), [[0, 1, 2], [1, 0, 1], [2, 1, 9]], links.count(2), on)
+
+
 def test_each_count_must_be_optimal():
     document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
-    assert_needed(changed(document, {"loss.0.2": "1/2"}), "not shown to lie in its trigger set")
+    assert_needed(changed(document, {"loss.0.2": "1/2"}), OTHER_STEPS)
+    assert_needed(changed(with_areas(), {"loss.0.2": "-1"}), "not shown to lie in its trigger set")
 
 
 def test_the_link_must_count():
@@ -130,7 +138,7 @@ def test_no_other_rule_takes_a_link_that_counts():
 
 @pytest.mark.parametrize("field", ["cuts", "areas"])
 def test_no_wall_and_no_count_may_be_left_out(field):
-    document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
+    document = with_areas()
     assert_incomplete(changed(document, {f"proof.{field}": document["proof"][field][:-1]}))
 
 

@@ -21,6 +21,9 @@ def require_predicted(claim: Claim, entry: Json, read: Callable[[list[str]], Seq
     if link.largest:  # (1)
         scores = [(s, value(f, u)) for s, f in link.largest]
         predicted = (t, max(score for _, score in scores)) in scores
+    elif link.count:  # (1)
+        walls = [value(wall, u) for wall in link.count]
+        predicted = sum(x > 0 for x in walls) <= t <= sum(x >= 0 for x in walls)
     elif entry["inside"] is None:  # (1)
         predicted = any(s == t and all(value(row, u) >= 0 for row in rows) for s, rows in link.regions)
     else:  # (2)

@@ -3,19 +3,19 @@
 from fractions import Fraction
 from itertools import pairwise
 
-from calgeom._kernel.affine import Affine, difference, linear, minus, times
+from calgeom._kernel.affine import Affine, linear, minus
 from calgeom._kernel.claim import Claim, Target
 from calgeom._kernel.containment import require_contained
 from calgeom._kernel.errors import require
 from calgeom._kernel.numbers import Json, index
 from calgeom._kernel.recovery.rules import Recovery, require_defined
+from calgeom._kernel.reductions.counts import rows_of_count, step_weights
 from calgeom._kernel.regret.bound import stated_square
 from calgeom._kernel.regret.cauchy_schwarz import squared_constant
 from calgeom._kernel.regret.pairs import NO_BOUND, Means
 
 NOT_NESTED = "the limits of the walls are not shown to be in order"
 SHARED = "the scores that the link counts are not shown to have one estimate each"
-OTHER_STEPS = "the costs of neighbouring predictions do not differ by what one score estimates"
 
 
 def prove_by_counting(claim: Claim, proof: Json) -> None:
@@ -29,7 +29,7 @@ def prove_by_counting(claim: Claim, proof: Json) -> None:
     If the link predicts t infinitely often, then t of the p·D are at least 0 and the others at most 0. By (3), so are
     the first t and the others. So t is optimal, by (4).
     """
-    link = claim.given_link()
+    link = claim.given_or_offered_link(proof)
     require(link.count, "this proof is for a link that counts")
     recovery = Recovery(claim, link, proof)  # (1)
     require_defined(claim, link, recovery)
@@ -37,11 +37,13 @@ def prove_by_counting(claim: Claim, proof: Json) -> None:
     rows = [recovery.row_in_estimates(wall, cut) for wall, cut in walls]  # (2)
     limits = sorted(map(recovery.limit, rows), key=lambda limit: -sum(limit.values()))
     require(all(x > 0 for a, b in pairwise(limits) for x in minus(a, b).values()), NOT_NESTED)  # (3)
-    origin = (Fraction(0),) * claim.n
-    for t, areas in zip(range(len(limits) + 1), proof["areas"], strict=True):  # (4)
-        forms = [*limits[:t][-1:], *(times(-1, limit) for limit in limits[t : t + 1])]
-        dense = [tuple(form.get(y, Fraction(0)) for y in range(claim.n)) for form in forms]
-        require_contained(claim, origin, dense, index(t, claim.k), areas)
+    if "areas" in proof:  # (4)
+        origin = (Fraction(0),) * claim.n
+        for t, areas in zip(range(len(limits) + 1), proof["areas"], strict=True):
+            dense = [tuple(form.get(y, Fraction(0)) for y in range(claim.n)) for form in rows_of_count(limits, t)]
+            require_contained(claim, origin, dense, index(t, claim.k), areas)
+    else:  # (4) holds if each L_j - L_(j+1) is a nonnegative multiple of D_j
+        step_weights(claim, limits)
     if claim.regret_bound is not None:
         require(squared_constant_of_count(claim, recovery.means(claim), rows, limits) <= stated_square(claim), NO_BOUND)
 
@@ -56,10 +58,5 @@ def squared_constant_of_count(target: Target, means: Means, rows: list[Affine], 
     used = [j for row in rows for j in linear(row)]
     is_own = all(len(linear(row)) == 1 for row in rows) and len(set(used)) == len(rows)
     require(is_own and means.variances.keys() >= set(used), SHARED)  # (1)
-    total = Fraction(0)
-    for (column, following), limit in zip(pairwise(target.columns), limits, strict=True):  # (2)
-        step = difference(column, following)
-        weight = next((step.get(y, 0) / x for y, x in limit.items()), Fraction(0))
-        require(weight >= 0 and step == times(weight, limit), OTHER_STEPS)
-        total += weight**2
+    total = sum(weight**2 for weight in step_weights(target, limits))  # (2)
     return total * max(squared_constant(means, linear(row)) for row in rows)

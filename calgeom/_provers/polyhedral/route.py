@@ -6,10 +6,13 @@ from calgeom._model.link import rule_of
 from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
+from calgeom._provers.common.ordered_count import large_count, with_ordered_count
 from calgeom._provers.polyhedral.links.best import check_best_link
+from calgeom._provers.polyhedral.links.counting import probe_count
 from calgeom._provers.polyhedral.links.found import BestRule
 from calgeom._provers.polyhedral.links.given import LinkCheck
 from calgeom._provers.polyhedral.some_link import decide_some_link
+from calgeom._provers.polyhedral.sums.counting import decide_by_steps
 from calgeom._provers.polyhedral.sums.product import ProductRule
 from calgeom._provers.polyhedral.sums.route import decide_by_terms
 from calgeom._provers.polyhedral.tilings.search import FEW_LABELS, MODEST_LABELS, TilingSearch
@@ -31,6 +34,26 @@ def decide(question: Question) -> Outcome | None:
     """
     if not question.psi.is_piecewise_linear:
         return None
+    if question.method is not None:
+        return _decide(question)
+    return _by_counting(question) or with_ordered_count(_decide, question)
+
+
+def _by_counting(question: Question) -> Outcome | None:
+    """The ways that need no regions, for a link that counts. With many labels, such a link is tried unasked."""
+    if question.link is None:
+        return decide_by_steps(decide, question, None) if question.columns.n > MODEST_LABELS else None
+    rule = large_count(question)
+    if rule is None:
+        return None
+    outcome = decide_by_steps(decide, question, rule)
+    if outcome is None:
+        return probe_count(question, definition(question.psi).epigraph, rule) if rule.is_long else None
+    # With few walls, the regions will give the smallest constant.
+    return outcome if rule.is_long or outcome.regret_constant is not None else None
+
+
+def _decide(question: Question) -> Outcome | None:
     attempt = question.attempt
     epigraph = definition(question.psi).epigraph
     if TilingSearch not in attempt.memo:

@@ -51,7 +51,7 @@ def write_link_reach(c: Certified) -> list[Block]:
             "imply that the polyhedron's prediction is optimal."
         ),
         Citation("The certificate has the lists, and the multipliers that prove each step."),
-        *_tightness(c),
+        *tightness(c),
     ]
 
 
@@ -85,7 +85,7 @@ def _written(c: Certified, envelopes: Sequence[Envelope]) -> list[Block]:
     if others:
         instead = f"The certificate treats {count_text(len(others), 'more part')} of $P$ in the same way."
         parts.append(step(0, rest, instead))
-    return with_bounds_explained(c, fitted([*parts, *_tightness(c)]))
+    return with_bounds_explained(c, fitted([*parts, *tightness(c)]))
 
 
 def _on_area(c: Certified, pieces: Pieces, area: Piece | None, envelope: Envelope, remark: str) -> list[Block | Step]:
@@ -129,7 +129,7 @@ def _are_alike(c: Certified) -> bool:
     return is_uniform and len(shapes) == 1 and is_symmetric(c)
 
 
-def _tightness(c: Certified) -> list[Block]:
+def tightness(c: Certified) -> list[Block]:
     if not c.claim.regret_constant:
         return []
     entry = c.proof["extremal"]

@@ -20,15 +20,19 @@ def write_sum(write: Writer, c: Certified) -> list[Block]:
     terms = c.proof["terms"]
     link = "The link lets each term choose its own $t_{i}$. " if c.link else "Let each term's link choose its $t_{i}$. "
     constant = ", and its constant is the largest of theirs" if c.document["regret_constant"] is not None else ""
-    blocks: list[Block] = [
-        Paragraph(
-            rf"The scores fall into {len(terms)} groups $u^{{i}}$. Each prediction is a choice of one $t_{{i}}$ for "
-            r"each group, and each label $y$ has a class $c_{i}(y)$ in it. Up to a constant for each label, "
-            r"$\psi_{y}(u) = \sum_{i} \psi^{i}_{c_{i}(y)}(u^{i})$ and $L_{yt} = \sum_{i} L^{i}_{c_{i}(y) t_{i}}$. "
-            f"{link}Both regrets are then the sums of the terms' regrets, under the distributions of their classes. "
-            f"So the whole is calibrated if each term is{constant}."
-        )
-    ]
+    opening = Paragraph(
+        rf"The scores fall into {len(terms)} groups $u^{{i}}$. Each prediction is a choice of one $t_{{i}}$ for "
+        r"each group, and each label $y$ has a class $c_{i}(y)$ in it. Up to a constant for each label, "
+        r"$\psi_{y}(u) = \sum_{i} \psi^{i}_{c_{i}(y)}(u^{i})$ and $L_{yt} = \sum_{i} L^{i}_{c_{i}(y) t_{i}}$. "
+        f"{link}Both regrets are then the sums of the terms' regrets, under the distributions of their classes. "
+        f"So the whole is calibrated if each term is{constant}."
+    )
+    return [opening, *term_blocks(write, c)]
+
+
+def term_blocks(write: Writer, c: Certified) -> list[Block]:
+    """The scores and the classes of each term, and the proof for each kind of term."""
+    terms = c.proof["terms"]
 
     def listed() -> list[Block]:
         lines = []
@@ -39,7 +43,7 @@ def write_sum(write: Writer, c: Certified) -> list[Block]:
             lines.append(f"$u^{{{i}}} = {scores}$, and the labels have the classes $c_{{{i}}} = {classes}$.")
         return [Items(lines)]
 
-    blocks += details(len(terms) * c.n // 8, listed, "The certificate lists the groups and the classes.")
+    blocks = details(len(terms) * c.n // 8, listed, "The certificate lists the groups and the classes.")
     fields = ("loss", "surrogate", "link", "regret_constant")
     distinct = list({json.dumps([term[field] for field in fields]): term for term in terms}.values())
     if len(distinct) > _MOST_DISTINCT_TERMS:

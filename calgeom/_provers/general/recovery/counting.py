@@ -10,14 +10,15 @@ from itertools import pairwise
 from calgeom._exact.affine import Affine
 from calgeom._kernel.recovery.counting import squared_constant_of_count
 from calgeom._kernel.regret.pairs import Means
-from calgeom._model.certificate import affine_json, nodes_json, target_of
+from calgeom._model.certificate import count_json, target_of
 from calgeom._model.curved_rules import CountRule, largest_rule
 from calgeom._model.link import link_of
-from calgeom._model.outcome import Json, Outcome
+from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
 from calgeom._provers.bounds.regret import regret_bound
 from calgeom._provers.common.confinement import confined, containment_json
 from calgeom._provers.common.containment import Containment
+from calgeom._provers.common.ordered_count import regions_of_count
 from calgeom._provers.common.symbolic import from_symbolic, symbolic
 from calgeom._provers.general.recovery.analysis import Analysis
 from calgeom._provers.general.recovery.comparing import Comparer
@@ -34,25 +35,25 @@ def prove_count(question: Question, analysis: Analysis, rule: CountRule) -> Outc
     forms = sorted((cut.form for cut in cuts), key=lambda form: -sum(form.terms.values()))
     if len(cuts) < len(rule.walls) or not _are_falling(forms):
         return None
-    areas = []
-    for t in polled(rule.outcomes):
-        own = [*forms[:t][-1:], *(-form for form in forms[t : t + 1])]
-        containment = confined(question, own, t)
-        if not isinstance(containment, Containment):
-            return None
-        areas.append(containment_json(containment, len(own)))
-    link: Json = {"regions": [], "otherwise": None, "count": list(map(affine_json, rule.walls))}
-    if rule.nodes:
-        link["nodes"] = nodes_json(rule.nodes)
-    proof = analysis.proof("recovery-count") | {"cuts": [cut.json for cut in cuts], "areas": areas, "given_link": link}
+    proof = analysis.proof("recovery-count") | {"cuts": [cut.json for cut in cuts]}
+    steps = [question.columns.advantage(t + 1, t).unit() for t in polled(range(question.loss.n_predictions - 1))]
+    if steps != [form.unit() for form in forms]:
+        areas = []
+        for t, own in polled(regions_of_count(forms)):
+            containment = confined(question, own, t)
+            if not isinstance(containment, Containment):
+                return None
+            areas.append(containment_json(containment, len(own)))
+        proof["areas"] = areas
+    proof["given_link" if question.link else "link"] = count_json(rule)
     rows = [symbolic(cut.function) for cut in cuts]
 
     def square(means: Means) -> Fraction:
         return squared_constant_of_count(target_of(question), means, rows, list(map(symbolic, forms)))
 
-    assert question.link is not None
-    bound = partial(regret_bound, question, question.link, partial(constant_from_means, analysis, question, square))
-    return Outcome("cuts", _REASON, proof, link=question.link, bound=bound)
+    link = question.link or link_of(rule)
+    bound = partial(regret_bound, question, link, partial(constant_from_means, analysis, question, square))
+    return Outcome("cuts", _REASON, proof, link=link, bound=bound)
 
 
 def _are_falling(forms: Sequence[Affine]) -> bool:

@@ -31,6 +31,14 @@ class Solved(NamedTuple):
     outcome: Outcome
 
 
+def term_json(solved: Solved) -> Json:
+    term, question, outcome = solved
+    proof = outcome.proof_json()
+    claim = claim_json(question) | {"regret_constant": proof.pop("regret_constant", None)}
+    kept = {field: claim[field] for field in ("loss", "surrogate", "link", "regret_constant")}
+    return {"coordinates": term.coordinates, "classes": term.classes, **kept, "proof": proof}
+
+
 def decide_by_terms(route: Route, question: Question, epigraph: Epigraph) -> Outcome | None:
     """None if the question is no sum, or if its terms do not settle it. The `route` decides each term."""
     report("looking for independent scores")
@@ -135,15 +143,9 @@ class _Sum:
         return tuple(scores), tuple(lifted), self._column_of[tuple(choice)]
 
     def _json(self, constant: Fraction | None) -> Json:
-        terms = []
-        for term, question, outcome in self._solved:
-            proof = outcome.proof_json()
-            claim = claim_json(question) | {"regret_constant": proof.pop("regret_constant", None)}
-            kept = {field: claim[field] for field in ("loss", "surrogate", "link", "regret_constant")}
-            terms.append({"coordinates": term.coordinates, "classes": term.classes, **kept, "proof": proof})
         return {
             "kind": "sum",
             "regret_constant": None if constant is None else str(constant),
-            "terms": terms,
+            "terms": list(map(term_json, self._solved)),
             "columns": list(map(list, self._choices)),
         }
