@@ -111,3 +111,9 @@ def test_a_power_that_may_vanish_has_only_so_many_derivatives():
     slope = derivative(Terms(HALF_LINE).power(x, Fraction(3, 2)), X)
     with pytest.raises(Kink):
         derivative(slope, X)
+
+
+def test_hubers_function_is_nonnegative():
+    huber = power(positive(x), 2) - power(positive(x - 3), 2)
+    assert LINE.range(huber).low >= NONNEGATIVE
+    assert LINE.range(-huber).low.value == -inf

@@ -1,6 +1,8 @@
 """Whatever the calculus says of a random expression is compared with its value, computed directly to 60 digits."""
 
 from decimal import Decimal, localcontext
+from fractions import Fraction
+from math import inf
 
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ from calgeom._kernel.calculus.growth import Unbounded, growth
 from calgeom._kernel.calculus.ranges import Gap, between
 from calgeom._kernel.calculus.rewriting import derivative, substitute
 from calgeom._kernel.calculus.signs import is_uniformly_positive, lower_bound
-from calgeom._kernel.calculus.terms import NAMED, Kind, as_term
+from calgeom._kernel.calculus.terms import NAMED, Kind, as_term, positive, power, total
 from calgeom._provers.general.inequalities import Unproved, prove
 
 
@@ -112,3 +114,21 @@ def test_a_proved_bound_holds(case, shift):
     end = lower_bound(term + shift, where, proof, is_uniformly_positive)
     for _, _, true in evaluated(tree, points):
         assert true + decimal(shift) > max(decimal(end.value) - SLACK, 0)
+
+
+SMALL = st.fractions(-3, 3, max_denominator=3)
+
+
+@MANY
+@given(st.lists(st.tuples(SMALL, SMALL, SMALL), max_size=4), SMALL, st.sampled_from(SIDES), st.sampled_from([1, 2]))
+def test_the_range_of_a_sum_of_hinges_holds_every_value(hinges, slope, side, exponent):
+    x = VARIABLES[0]
+    pairs = [(-c, a, b - 1) for c, a, b in hinges[:1]]  # as in Huber's function
+    term = x.term * slope + total(power(positive(x.term * a + b), exponent) * c for c, a, b in [*hinges, *pairs])
+    found = box({x: between(*side)}).range(term, lambda _: False)
+    corners = [-b / a for _, a, b in [*hinges, *pairs] if a]
+    points = [t for t in [*corners, *side, -1000, 1000, 0] if side[0] <= t <= side[1] and abs(t) < inf]
+    values = [substitute(term, {x: as_term(Fraction(t))}).rational for t in points]
+    assert found.low.value <= min(values) and max(values) <= found.high
+    if exponent == 1:
+        assert found.low.value in (min(values), -inf) and found.high in (max(values), inf)

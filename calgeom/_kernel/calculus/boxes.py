@@ -13,6 +13,7 @@ from itertools import product as cartesian_product
 
 from calgeom._kernel.calculus import terms
 from calgeom._kernel.calculus.bernstein import quotient_range
+from calgeom._kernel.calculus.broken_lines import broken_line, multiple, powers_of_kinks
 from calgeom._kernel.calculus.magnitudes import Magnitudes, is_log_linear
 from calgeom._kernel.calculus.quotients import is_algebraic, is_any, quotient
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, POSITIVE, UNIFORMLY_POSITIVE, Range, between, hull, point
@@ -137,6 +138,8 @@ class Box:
             yield from self._by_logarithms(x)
             yield from self._by_groups(x)
             yield from self._by_kinks(x)
+            yield from self._by_corners(x)
+            yield from self._by_squared_kinks(x)
             yield from self._by_roots(x)
             yield from self._by_completing_square(x)
             yield from self._by_tangent(x)
@@ -200,13 +203,31 @@ class Box:
 
     def _by_kinks(self, x: Term) -> Iterator[Range]:
         """max(a, 0) - max(b, 0) lies between 0 and a - b."""
-        kinks = [
-            (c, a) for m, c in x.coefficients.items() for a, e in m if len(m) == e == 1 and a.kind is Kind.POSITIVE
-        ]
+        kinks = [(c, a) for c, a, e in powers_of_kinks(x) if e == 1]
         if len(kinks) == 2 and kinks[0][0] * kinks[1][0] < 0:
             difference = total(a.argument * c for c, a in kinks)
             rest = x - total(a.term * c for c, a in kinks)
             yield hull([point(0), self.range(difference)]) + self.range(rest)
+
+    def _by_corners(self, x: Term) -> Iterator[Range]:
+        if (found := broken_line(x)) is not None:
+            line, rest = found
+            yield line.range(self.range(line.t)) + self.range(rest)
+
+    def _by_squared_kinks(self, x: Term) -> Iterator[Range]:
+        """max(a, 0)² >= max(b, 0)² if a >= b, as in Huber's function. Each such difference is left out."""
+        squares = [(c, a) for c, a, e in powers_of_kinks(x) if e == 2]
+        rest = x
+        for (c, a), (d, b) in permutations(squares, 2):
+            ratio = multiple(b.argument, of=a.argument)
+            pair = product(c, [(a, 2)]) + product(d, [(b, 2)])
+            is_difference = (
+                ratio > 0 and c == -d * ratio**2 > 0 and pair.coefficients.items() <= rest.coefficients.items()
+            )
+            if is_difference and self.range(a.argument * ratio - b.argument, has_sign).low >= NONNEGATIVE:
+                rest -= pair
+        if rest != x:
+            yield Range(self.range(rest).low)
 
     def _by_roots(self, x: Term) -> Iterator[Range]:
         """√(a² + b) exceeds both a and -a, if b > 0."""
