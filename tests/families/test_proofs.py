@@ -196,3 +196,11 @@ def test_a_parameter_cannot_smuggle_text_into_the_claim():
     forged = document("focal")
     forged["family"]["parameters"][0][0] = "\x1b[2Jgamma"
     assert_refused(forged, "a parameter's name is no name")
+
+
+def test_squares_of_unequal_weight_are_exchanged_only_between_two_levels():
+    """Above 15/4 the higher of two scores is the worse one for its own label."""
+    family = cg.check_family(
+        lambda y, u: 5 * (u[y] - 3) ** 2 + (np.delete(u, y) ** 2).sum(), "zero-one", labels=(3, None)
+    )
+    assert family.calibrated is True and "Outline" not in family.to_latex()

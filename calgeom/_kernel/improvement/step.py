@@ -43,12 +43,14 @@ def check_step(
     path = piece.box.having(H, between(0, length))
     before = piece.losses(None, piece.box)
     along = piece.losses(move, path)
-    jumps = [old - substitute(new, {H: ZERO}) for old, new in zip(before, along, strict=True)]
     slopes = [-substitute(slope(loss), {H: ZERO}) for loss in along]
 
     def landing(scores: Sequence[Term], _: Box) -> list[Term]:
         return [substitute(x, {H: ZERO}) for x in move(scores, path)]
 
+    # With no jump, the terms could still differ in form: a kink that the path meets may lie outside the piece.
+    after = before if landing(piece.scores, path) == piece.scores else [substitute(x, {H: ZERO}) for x in along]
+    jumps = [old - new for old, new in zip(before, after, strict=True)]
     composed = composed_gains(piece, vertices, landing, piece.box, ONE) if chain_rule.gain else None
     gains = []
     for i, vertex in enumerate(vertices):

@@ -9,6 +9,7 @@ from calgeom._kernel.families.family import Cell, Family
 from calgeom._kernel.improvement.charts import coordinate
 from calgeom._kernel.numbers import Json
 from calgeom._kernel.operations import TOP
+from calgeom._provers.families.levels import between_levels
 from calgeom._provers.general.improvement.attempts import Attempts, WallMoves
 from calgeom._provers.general.inequalities import Recorder
 
@@ -34,7 +35,7 @@ def _across(family: Family, wall: Wall) -> Json | None:
     direction = tuple(row.get(i, Fraction(0)) for i in range(dim))
     moves = WallMoves(Surrogate(dim, [], [], []), row, direction, Fraction(1), coordinate(0))
     crossed = attempts.cross(moves, wall.piece, None, wall.vertices)
-    return crossed and crossed.proof
+    return crossed.proof if crossed else between_levels(attempts, moves, wall)
 
 
 def refute_for_never_abstaining(family: Family, cell: Cell) -> Json | None:
