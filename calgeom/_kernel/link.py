@@ -1,6 +1,6 @@
 """A link, from scores to columns of the loss."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -67,6 +67,21 @@ class Link:
             poll()
             regions.append((t, [minus(score, rival) for rival in rivals if rival != score]))
         return regions
+
+
+def with_nodes_moved(link: Link, old: int, new: int) -> Link:
+    """For a surrogate with the same scores and `new` coordinates, where it had `old`."""
+
+    def moved(f: Affine) -> Affine:
+        return {i if i < old else i - old + new: c for i, c in f.items()}
+
+    return replace(
+        link,
+        listed=[(t, list(map(moved, rows))) for t, rows in link.listed],
+        nodes=[node._replace(args=list(map(moved, node.args))) for node in link.nodes],
+        largest=[(t, moved(score)) for t, score in link.largest],
+        count=list(map(moved, link.count)),
+    )
 
 
 def read_mean_link(entry: Json, psi: Surrogate, k: int) -> MeanLink:

@@ -36,6 +36,7 @@ from calgeom._kernel.recovery.point import refute_at_estimate
 from calgeom._kernel.recovery.rules import prove_by_recovery, refute_by_recovery
 from calgeom._kernel.reductions.counts import check_ordered_count, prove_count_of_terms
 from calgeom._kernel.reductions.mixtures import check_by_mixtures
+from calgeom._kernel.reductions.one_sided import ONE_SIDED, one_sided
 from calgeom._kernel.reductions.sums import prove_sum
 from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED, unconstrained
 from calgeom._kernel.refutation.avoidance import refute_by_avoidance, refute_near_tie
@@ -81,8 +82,10 @@ def check_claim(claim: Claim, calibrated: bool, proof: Json) -> None:
     rule = RULES[proof["kind"]]
     has_link = claim.link is not None
     require(calibrated is rule.calibrated and rule.link in (None, has_link), "the proof is not for the stated claim")
-    if calibrated and UNCONSTRAINED in proof:
-        claim = unconstrained(claim)
+    for name, relaxed in RELAXATIONS.items():
+        if calibrated and name in proof:
+            require(claim.regret_constant is None, "the smallest regret constant may be another one after a relaxation")
+            claim = relaxed(claim, proof[name])
     if calibrated and FIELD in claim.bound_proof:  # this bound has a proof that needs no other
         require_bound_at_largest_share(claim, claim.given_or_offered_link(proof), claim.bound_proof[FIELD])
         claim = claim.with_parts(regret_bound=None, bound_proof={})
@@ -90,6 +93,9 @@ def check_claim(claim: Claim, calibrated: bool, proof: Json) -> None:
         require(feature in rule.understands, f"this kind of proof does not cover {feature.value}")
     rule.check(claim, proof)  # (2)
 
+
+# Fields of any proof of a yes. Each replaces ψ by a surrogate under which no u has a larger regret.
+RELAXATIONS: dict[str, Callable[[Claim, Json], Claim]] = {UNCONSTRAINED: unconstrained, ONE_SIDED: one_sided}
 
 RULES: dict[str, Rule] = {
     "witness": Rule(refute_by_witness, calibrated=False, link=None, understands={Feature.COUNTING_LINK}),
@@ -127,7 +133,10 @@ RULES: dict[str, Rule] = {
     "twins": Rule(refute_by_twins, calibrated=False, link=None, understands={Feature.CURVED_LINK}),
     "tangents": Rule(refute_by_tangents, calibrated=False, link=None, understands={Feature.CURVED_LINK}),
     "probabilities": Rule(
-        partial(prove_in_probabilities, check_claim), calibrated=True, link=None, understands={Feature.REGRET_BOUND}
+        partial(prove_in_probabilities, check_claim),
+        calibrated=True,
+        link=None,
+        understands={Feature.CURVED_LINK, Feature.REGRET_BOUND},
     ),
     "shear": Rule(partial(prove_by_shear, check_claim), calibrated=True, link=True, understands={Feature.REGRET_BOUND}),
     "logits": Rule(partial(prove_in_logits, check_claim), True, link=None, understands={Feature.REGRET_BOUND}),

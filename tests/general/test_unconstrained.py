@@ -32,7 +32,12 @@ def test_softmax_keeps_its_sharp_constant(pin):
     assert "The constraint plays no part" in verdict.to_latex() and "Outline" not in verdict.to_latex()
 
 
-def test_so_does_the_focal_loss():
+def test_a_link_in_the_estimates_is_written_out():
+    psi = cg.Surrogate(lambda y, u: (1 + y) * cross_entropy(y, u), 3, 3, PINS["sum"])
+    assert "Outline" not in cg.check(psi, [[0, 2, 7], [1, 0, 3], [5, 2, 0]]).to_latex()
+
+
+def test_the_focal_loss_keeps_its_constant():
     def focal(y, u):
         return (1 - softmax(u)[y]) ** 2 * (logsumexp(u) - u[y])
 
@@ -106,4 +111,4 @@ def test_the_smallest_constant_is_not_carried_back(tmp_path):
     document["surrogate"]["domain"] = [row("v + 1"), row("-v - 1")]
     document["proof"]["unconstrained"] = True
     document["feasible"]["u"] = ["0", "-1"]
-    assert_needed(document, "may be another one without the domain")
+    assert_needed(document, "the smallest regret constant may be another one")

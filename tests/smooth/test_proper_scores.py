@@ -77,3 +77,10 @@ def test_a_link_that_reads_a_score_which_no_loss_depends_on(decide):
     psi = cg.Surrogate(lambda y, u: cp.square(u[0] - y), 2, 2, box)
     assert decide(psi, zero_one(2), cg.Link.linear([[0, 0], [2, 0]], [0, -1])) is True
     assert decide(psi, zero_one(2), cg.Link.linear([[0, 0], [2, 1]], [0, -1])) is False
+
+
+def test_the_brier_score_of_the_softmax_with_chows_rule():
+    psi = cg.Surrogate.from_callable(lambda y, u: ((np.exp(u) / np.exp(u).sum() - np.eye(3)[y]) ** 2).sum(), 3, 3)
+    verdict = cg.check(psi, cg.losses.abstain(3, "1/4"), cg.links.chow(3, "1/4"))
+    assert verdict.calibrated is True and "Outline" not in verdict.to_latex()
+    assert cg.check(psi, cg.losses.abstain(3, "1/4"), cg.links.chow(3, "1/3"), max_steps=100).calibrated is not True

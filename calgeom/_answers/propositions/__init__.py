@@ -32,6 +32,7 @@ from calgeom._answers.propositions.writers import (
     improvement,
     reductions,
     refutations,
+    relaxations,
     some_link,
     tangents,
     twins,
@@ -45,13 +46,16 @@ from calgeom._answers.propositions.writers.family import family_proposition
 from calgeom._answers.propositions.writers.outline import write_outline
 from calgeom._answers.propositions.writers.recovery import proofs as recovery
 from calgeom._kernel.largest_share.bound import FIELD
+from calgeom._kernel.reductions.one_sided import ONE_SIDED
 from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED
 from calgeom._model.outcome import Json
 
 
 def write_proof(certified: Certified) -> list[Block]:
     if certified.calibrated and UNCONSTRAINED in certified.proof:
-        return charts.write_unconstrained(write_proof, certified)
+        return relaxations.write_unconstrained(write_proof, certified)
+    if certified.calibrated and ONE_SIDED in certified.proof:
+        return relaxations.write_one_sided(write_proof, certified)
     if FIELD in (certified.document.get("regret_bound") or {}).get("proof", {}):
         return _with_largest_share(certified)
     kind = certified.proof["kind"]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from calgeom._answers.propositions.certified import Certified, read_affine, read_rows
+from calgeom._answers.propositions.relaxed import relaxed
 from calgeom._answers.propositions.writers.recovery.reading import recovered_link
 from calgeom._model.closed_forms import best_formula, largest_formula, regions_formula
 from calgeom._model.closed_forms.thresholds import count_formula
@@ -24,7 +25,7 @@ def link_formula(c: Certified) -> Formula:
     elif link.get("largest"):
         scores = [read_affine(score) for _, score in link["largest"]]
         formula = largest_formula(notation, scores, [int(t) for t, _ in link["largest"]])
-        if c.proof["kind"] == "recovery" and formula.definitions and (recovered := recovered_link(c)):
+        if c.proof["kind"] == "recovery" and formula.definitions and (recovered := recovered_link(relaxed(c))):
             formula = shortest([formula, recovered])
     else:
         otherwise = None if link["otherwise"] is None else int(link["otherwise"])

@@ -2,7 +2,8 @@
 
 **Theorem.** Let x = φ(u) be those probabilities, and K the closure of the image of the domain. Suppose that
 
-1. each row of the domain and of the link compares two scores, or for sigmoids a score with 0, and so is a row in x;
+1. each row of the domain and of the link compares two scores, or for sigmoids a score with 0, and so is a row in x; or
+   else it is a row of the link that is defined at every u, and equals an affine function of x;
 2. ψ(u) = ψ̃(φ(u)), up to a constant for each label, and both are finite, where φ(u) is in the relative interior of K;
 3. ψ̃ is convex; and
 4. ψ̃ is calibrated on K, with the link's rows in x.
@@ -57,6 +58,7 @@ class Probabilities(Terms):
     def __init__(self, psi: Surrogate, is_softmax: bool) -> None:
         require(not psi.hidden and psi.dim, "this chart is for a surrogate with scores, and no hidden ones")
         self.dim = psi.dim
+        self.nodes = psi.nodes
         self.is_softmax = is_softmax
         variables = [coordinate(i) for i in range(psi.dim)]
         self.x = [x.term for x in variables]
@@ -91,8 +93,19 @@ class Probabilities(Terms):
         return is_own or (max(row, default=0) < self.dim and row.get(CONSTANT, 0) + least >= 0)
 
     def link(self, link: Link) -> Link:
-        require(link.mean is None and not link.best and not link.nodes, "this proof is for a link with flat walls")
-        return Link([(t, list(map(self.row, rows))) for t, rows in link.regions], link.otherwise)
+        require(link.mean is None and not link.best, "this proof is for a link with flat walls")
+        require(all(node.is_total for node in link.nodes), "a link is not shown to be defined everywhere")
+        values = evaluate([*self.nodes, *link.nodes], self.scores, self) if link.nodes else []
+
+        def in_chart(row: Affine) -> Affine:
+            if max(row, default=0) < self.dim:
+                return self.row(row)
+            wall = affine_value(row, values, self)
+            found = self._affine(wall) or self._affine(_multiplied_out(substitute(wall, self.dependent)))
+            require(found, "a wall is not flat in the chart")
+            return found
+
+        return Link([(t, list(map(in_chart, rows))) for t, rows in link.regions], link.otherwise)
 
     def losses(self, psi: Surrogate, point: Sequence[Term]) -> list[Term]:
         """Less their constants, which change no regret."""

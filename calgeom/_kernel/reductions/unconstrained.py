@@ -18,14 +18,14 @@ from calgeom._kernel.affine import CONSTANT, Affine, times
 from calgeom._kernel.claim import Claim
 from calgeom._kernel.errors import require
 from calgeom._kernel.expression import Surrogate
+from calgeom._kernel.numbers import Json
 from calgeom._kernel.operations import LSE, TOP
 
 UNCONSTRAINED = "unconstrained"  # a field of any proof of a yes
 
 
-def unconstrained(claim: Claim) -> Claim:
-    """The claim (3)."""
-    require(claim.regret_constant is None, "the smallest regret constant may be another one without the domain")
+def unconstrained(claim: Claim, entry: Json) -> Claim:
+    """The claim (3). The entry has nothing to add."""
     require(ignores_shift(claim.psi), "a common shift of the scores is not shown to leave the losses alone")  # (1)
     require(is_reached_by_shift(claim.psi), "a common shift is not shown to bring all scores into the domain")  # (2)
     return claim.with_parts(psi=replace(claim.psi, domain=[]))

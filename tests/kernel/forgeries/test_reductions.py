@@ -25,7 +25,6 @@ from small_certificates import (
     yes,
 )
 
-from calgeom._kernel.charts.probabilities import Probabilities
 from calgeom._kernel.charts.shear import sheared
 from calgeom._kernel.checker import check_document
 from calgeom._kernel.errors import Invalid
@@ -234,13 +233,20 @@ def test_what_the_chart_of_probabilities_does_not_cover():
     assert_refused(concave, "is not shown convex")
 
 
-def test_no_chart_takes_a_curved_link():
+def test_a_curved_wall_must_be_flat_in_probabilities():
+    def with_wall(wall):
+        return in_probabilities("1/4", link=regions((0, f"-({wall})"), (1, wall), dim=1))
+
+    check_document(with_wall("exp(u - lse(u, 0)) - 1/2"))
+    check_document(with_wall("1/2 - exp(-lse(u, 0))"))
+    assert_refused(with_wall("exp(2*u - 2*lse(u, 0)) - 1/100"), "a wall is not flat in the chart")
+    assert_refused(with_wall("u + neglog(exp(0) - 1/2)"), "a link is not shown to be defined everywhere")
+
+
+def test_a_shear_takes_no_curved_link():
     psi = read_surrogate(surrogate("abs(v) + u"))
-    link = read_link(regions((0, "exp(u)"), dim=2), psi, 1)
     with pytest.raises(Invalid, match="flat walls"):
-        Probabilities(psi, is_softmax=False).link(link)
-    with pytest.raises(Invalid, match="flat walls"):
-        sheared(psi, link, 0, 2, 1)
+        sheared(psi, read_link(regions((0, "exp(u)"), dim=2), psi, 1), 0, 2, 1)
 
 
 # Shears

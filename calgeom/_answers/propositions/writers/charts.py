@@ -14,7 +14,6 @@ from calgeom._kernel.charts.shear import sheared
 from calgeom._kernel.charts.units import Units
 from calgeom._kernel.link import Link
 from calgeom._kernel.numbers import number
-from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED
 from calgeom._model.certificate import affine_json
 from calgeom._model.outcome import Json
 
@@ -73,17 +72,6 @@ def write_logits(write_proof: WriteProof, c: Certified) -> list[Block]:
         "$u$ stands for $v$."
     )
     return _in_new_variables(write_proof, c, opening, c.proof["surrogate"], c.claim.link)
-
-
-def write_unconstrained(write_proof: WriteProof, c: Certified) -> list[Block]:
-    opening = (
-        r"\emph{The constraint plays no part.} Adding one number to every score changes no loss, and brings any $u$ "
-        "into the domain. So the least risk is the same as if the scores were free, and it is enough to prove the "
-        rf"claim for all $u \in \mathbb{{R}}^{{{c.form.dim}}}$."
-    )
-    proof = {key: value for key, value in c.proof.items() if key != UNCONSTRAINED}
-    free = Certified(c.document | {"surrogate": c.document["surrogate"] | {"domain": []}, "proof": proof})
-    return [Paragraph(opening), *write_proof(free)]
 
 
 def _in_new_variables(
