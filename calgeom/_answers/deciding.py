@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from calgeom._answers.binary_terms import decide_by_binary_terms
 from calgeom._answers.exact_constants import carried_over, half_of, is_stable, rounded_question
 from calgeom._answers.schedule import checker_objection, decide, is_curved
 from calgeom._expression.boundedness import require_bounded
 from calgeom._expression.numerical import Unbounded
 from calgeom._model.link import link_of, rule_of
-from calgeom._model.outcome import Outcome
+from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
 from calgeom._provers.common.mixtures import Mixtures
 from calgeom._provers.common.ordered_count import with_ordered_count
 from calgeom._provers.general.balance import route as balance
 from calgeom._support.budget import Budget, budget, report, step
-from calgeom._support.errors import UndecidedError
+from calgeom._support.errors import InputError, UndecidedError
 
 
 class Limits(NamedTuple):
@@ -102,10 +104,20 @@ def _decide(question: Question, whole: Budget) -> Outcome | None:
             raise
         return _decide_on_vertices(question, whole)
     route = partial(decide, whole=whole)
-    outcome = with_ordered_count(route, question) if is_curved(question) else route(question)
+    outcome = _decide_curved(route, question, whole) if is_curved(question) else route(question)
     if outcome is None and question.on is not None and len(question.areas) == 1 and is_curved(question):
         return _decide_on_vertices(question, whole)  # the new losses may be of a kind that a prover knows
     return outcome
+
+
+def _decide_curved(route: Route, question: Question, whole: Budget) -> Outcome | None:
+    """A link that thresholds each of many scores has too many regions, so the provers get smaller questions."""
+    outcome = None
+    with half_of(whole), suppress(InputError):
+        outcome = decide_by_binary_terms(route, question)
+    if outcome is not None and (outcome.check_on_saving or checker_objection(question, outcome) is None):
+        return outcome
+    return with_ordered_count(route, question)
 
 
 def _decide_on_vertices(question: Question, whole: Budget) -> Outcome | None:

@@ -18,7 +18,6 @@ from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import NoRegions
 from calgeom._model.surrogate import definition
-from calgeom._provers.common.ordered_count import large_count
 from calgeom._provers.convex import route as convex
 from calgeom._provers.convex.refutation import signs
 from calgeom._provers.general import one_sided, unconstrained
@@ -64,8 +63,8 @@ def is_curved_with_pinned_shift(question: Question) -> bool:
     return is_curved(question) and unconstrained.only_pins_shift(question)
 
 
-def counts_many_scores(question: Question) -> bool:
-    return is_curved_and_convex(question) and large_count(question) is not None
+def thresholds_many_scores(question: Question) -> bool:
+    return is_curved_and_convex(question) and bool(signs.walls_of(question))
 
 
 def is_sampled(question: Question) -> bool:
@@ -80,7 +79,7 @@ SCHEDULE = [
         partial(unconstrained.prove, [recovery.prove, convex.prove, improvement.prove]),
         shares=2,
     ),
-    Prover("signs", counts_many_scores, signs.refute),
+    Prover("signs", thresholds_many_scores, signs.refute),
     Prover("recovery", is_curved, recovery.prove),
     Prover("one-sided", is_curved, partial(one_sided.prove, recovery.prove)),
     Prover("convex", is_curved_and_convex, convex.prove),

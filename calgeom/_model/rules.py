@@ -176,6 +176,16 @@ class LargestRule(Rule):
             for t, score in polled(zip(self.outcomes, self.scores, strict=True))
         )
 
+    @cached_property
+    def digits(self) -> list[Affine]:
+        """If choice b is made where wall j is positive just for the binary digits 2^j of b: those walls. Else none."""
+        sums = [self.scores[0]]
+        walls = []
+        while 2 * len(sums) <= len(self.scores) and sums[-1] == self.scores[len(sums) - 1]:
+            walls.append(self.scores[len(sums)] - sums[0])
+            sums += [own + walls[-1] for own in polled(sums)]
+        return walls if tuple(sums) == self.scores else []
+
     def formula(self, names: Sequence[str] | None = None) -> Formula:
         return largest_formula(self.notation(names), self.scores, self.outcomes)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
-from forgery import assert_incomplete, assert_needed, changed
+from forgery import assert_incomplete, assert_needed, assert_refused, changed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +17,7 @@ from calgeom._answers.explanation import explanation
 from calgeom._answers.propositions.document import Proposition
 from calgeom._answers.verdict import answer_of
 from calgeom._kernel.checker import check_document
-from calgeom._kernel.reductions import counts
+from calgeom._kernel.reductions import counts, sums
 from calgeom._kernel.refutation import signs
 from calgeom._model.certificate import certificate_json, claim_json, form_json, link_json
 from calgeom._model.link import rule_of
@@ -138,8 +138,8 @@ def test_a_constant_that_no_pair_is_found_to_attain_is_only_a_bound():
     verdict = cg.check(thresholds(14), losses.ordinal(14), links.count(13), on=on)
     assert verdict.regret_constant is None and verdict.regret_bound.constant == 1
     document = answer_of(verdict).certificate()
-    assert_needed(changed(document, {"regret_bound": {"constant": "1/2", "exponent": "1"}}), counts.NOT_OF_TERMS)
-    assert_needed(changed(document, {"regret_bound": {"constant": "1", "exponent": "2"}}), counts.NOT_OF_TERMS)
+    assert_needed(changed(document, {"regret_bound": {"constant": "1/2", "exponent": "1"}}), sums.NOT_OF_TERMS)
+    assert_refused(changed(document, {"regret_bound": {"constant": "1", "exponent": "2"}}), sums.NOT_OF_TERMS)
 
 
 @pytest.mark.parametrize(("threshold", "calibrated"), [(0, True), ("1/2", False)])
@@ -170,7 +170,7 @@ def texts(matrix):
         ({"link.count.0": {"0": "-1"}, "regret_constant": None}, counts.OTHER_WALLS),
         ({"loss.0.4": "0", "regret_constant": None}, counts.OTHER_STEPS),
         ({"loss": texts(2 * np.array(losses.ordinal(5).matrix))}, counts.TOO_STEEP),
-        ({"regret_constant": "1/2"}, counts.NOT_OF_TERMS),
+        ({"regret_constant": "1/2"}, sums.NOT_OF_TERMS),
         ({"regret_constant": "2"}, counts.NOT_ATTAINED),
     ],
 )
@@ -203,7 +203,9 @@ def test_the_gains_must_fall(monkeypatch):
     steps = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
     question = surrogates.hinge_per_bit(2), with_steps(steps), links.count(2)
     assert cg.check(*question).calibrated is False and document_by_steps(*question) is None
-    monkeypatch.setattr(counting, "_gains", lambda columns: [tuple(map(Fraction, own)) for own in steps.T.tolist()])
+    monkeypatch.setattr(
+        counting, "falling_gains", lambda columns: [tuple(map(Fraction, own)) for own in steps.T.tolist()]
+    )
     assert_needed(document_by_steps(*question), counts.NOT_FALLING)
 
 
@@ -263,9 +265,7 @@ SQUARED = cg.Surrogate(lambda y, u: cp.square(u[0] + 1 - 2 * y), 2, 1)
 COUPLED = cg.Surrogate(lambda y, u: cp.square(u[0] + 1 - 2 * y) + 9 * cp.square(u[0] - u[1]), 2, 2)
 RAMP = cg.Surrogate(lambda y, u: cp.abs(u[0] + 2 - 4 * y) + 2 * cp.pos(1 - cp.abs(u[0])), 2, 1, convex=False)
 BOXED = cg.Surrogate(lambda y, u: cp.square(u[0] + 1 - 2 * y), 2, 1, lambda u: [u[0] >= 0])
-TIED = cg.Surrogate(
-    lambda y, u: cp.square(u[0] - 1 + y) + 9 * cp.square(u[1] + 1 - 2 * y), 2, 2, lambda u: [u[0] == u[1]]
-)
+TIED = cg.Surrogate(lambda y, u: cp.square(u[0] - 1) + 9 * cp.square(u[1] - 1), 2, 2, lambda u: [u[0] + u[1] <= 0.5])
 SQUARE_NODE = [{"op": "square", "parameter": "1", "args": [{"0": "1"}]}]
 
 
@@ -273,11 +273,11 @@ SQUARE_NODE = [{"op": "square", "parameter": "1", "args": [{"0": "1"}]}]
     ("document", "complaint"),
     [
         (by_signs(SQUARED, BINARY, SCORE, "1 0", "0", "1"), signs.NOT_FALLING),
-        (by_signs(SQUARED, BINARY, SCORE, "1 0", "-3", "-2"), signs.OTHER_SIDE),
+        (by_signs(SQUARED, BINARY, SCORE, "1 0", "-3", "-2"), signs.NOT_PREDICTED),
         (by_signs(SQUARED, BINARY, SCORE, "1 0", "0", "-1"), "the link's prediction is not shown to be wrong"),
         (by_signs(RAMP, BINARY, SCORE, "1 0", "0", "1"), "not shown convex"),
         (by_signs(COUPLED, BINARY, SCORE, "1 0", "0 1", "1 1"), signs.NOT_SEPARABLE),
-        (by_signs(TIED, [[0, 1], [0, 0]], SCORE, "1 0", "0 0", "1 1"), signs.NOT_SEPARABLE),
+        (by_signs(TIED, [[0, 1]] * 2, SCORE, "1 0", "0 0", "1/4 1/4"), signs.NOT_SEPARABLE),
         (by_signs(BOXED, [[1, 0]] * 2, [{"0": "1", "constant": "1/2"}], "1 0", "-1/2", "-1"), "outside the domain"),
     ],
 )
@@ -286,11 +286,17 @@ def test_a_false_refutation_by_signs_is_stopped(document, complaint):
 
 
 def test_each_wall_must_be_a_threshold_on_one_score():
-    """Both walls have the sign of u_0 at each minimiser, so the link is right."""
+    """At each minimiser, both walls have the sign that the loss needs, although their first terms do not."""
     psi = cg.Surrogate(lambda y, u: cp.square(u[0] + 1 - 2 * y) + cp.square(u[1] + 1 - 2 * y), 2, 2)
-    document = by_signs(psi, BINARY, [{"0": "-1", "1": "2"}], "1 0", "0 0", "-1 -1")
-    assert_needed(document, signs.NOT_THRESHOLDS)
+    document = by_signs(psi, BINARY, [{"0": "1", "1": "-2"}], "1 0", "0 0", "-1 -1") | {"loss": texts([[1, 0], [0, 1]])}
+    assert_needed(document, signs.NOT_PREDICTED)
     cubed = [*SQUARE_NODE, {"op": "product", "parameter": "1", "args": [{"0": "1"}, {"1": "1"}]}]
     on = {"on": [{"weak": [{"1": "-1"}], "strict": []}]}
     document = by_signs(SQUARED, BINARY, [{"0": "-1", "2": "2"}], "1 0", "0", "-1", cubed) | on
-    assert_needed(document, signs.NOT_THRESHOLDS)
+    assert_needed(document, signs.NOT_FLAT)
+
+
+def test_the_signs_of_many_thresholds_are_printed_as_a_rule():
+    assert str(thresholds(14)).endswith("where a[y][j] = -1 if j < y, and 1 otherwise")
+    swapped = sides(8)[[1, 0, 2, 3, 4, 5, 6, 7]]
+    assert "j < y" not in str(cg.Surrogate(lambda y, u: cp.sum(hinge(cp.multiply(swapped[y], u))), 8, 7))

@@ -10,6 +10,7 @@ from forgery import assert_incomplete, assert_needed, assert_refused, changed
 
 import calgeom as cg
 from calgeom import links, losses, surrogates
+from calgeom._answers import deciding
 from calgeom._answers.explanation import explanation
 from calgeom._answers.verdict import answer_of
 from calgeom._exact.affine import Affine
@@ -23,6 +24,12 @@ from calgeom._model.link import link_of, rule_of
 from calgeom._model.question import read_question
 from calgeom._provers.general.recovery import counting
 from calgeom._provers.general.recovery.analysis import analysis_of
+
+
+@pytest.fixture(autouse=True)
+def as_a_whole(monkeypatch):
+    """These sums would otherwise be decided term by term, as those with uneven steps or with `on` are not."""
+    monkeypatch.setattr(deciding, "decide_by_binary_terms", lambda route, question: None)
 
 
 def thresholds(n, side=1):

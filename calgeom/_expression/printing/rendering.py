@@ -12,6 +12,7 @@ from calgeom._support.text import latex_number, number_text
 
 _TABLE_NAMES = "abcdgh"
 _LONGEST_LIST = 12
+_FEW_ROWS = 6
 _LONGEST_DENOMINATOR = 10**6
 _EXTREMES = ("max", "min")
 
@@ -43,7 +44,30 @@ class Renderer:
         return self._write(term).within(binding)
 
     def table_lines(self) -> list[str]:
-        return [f"{name} = {self._listed(values)}" for values, name in list(self._tables.items())]
+        tables = list(self._tables.items())
+        return [self._by_pattern(name, values) or f"{name} = {self._listed(values)}" for values, name in tables]
+
+    def _by_pattern(self, name: str, rows: Any) -> str | None:
+        """A long table with two values, which says whether the label y is above threshold j, or has tag j."""
+        if len(rows) <= _FEW_ROWS or isinstance(rows[0], Affine):
+            return None
+        width = len(rows[0])
+        low, high = rows[0][0], rows[-1][0]
+        patterns = {
+            ("j < y", "j < y"): lambda y, j: j < y,
+            (
+                f"the {width} binary digits of y have a 1 in place j from the left",
+                rf"\text{{the {width} binary digits of }} y \text{{ have a 1 in place }} j \text{{ from the left}}",
+            ): lambda y, j: len(rows) == 2**width and y >> (width - 1 - j) & 1,
+        }
+        for spellings, holds in patterns.items():
+            if all(x == (high if holds(y, j) else low) for y, row in enumerate(rows) for j, x in enumerate(row)):
+                one, other = self._listed(high), self._listed(low)
+                return self._choose(
+                    f"{name}[y][j] = {one} if {spellings[0]}, and {other} otherwise",
+                    rf"{name}_{{yj}} = {one} \text{{ if }} {spellings[1]}, \text{{ and }} {other} \text{{ otherwise}}",
+                )
+        return None
 
     def _choose(self, text: str, latex: str) -> str:
         return latex if self._latex else text

@@ -29,7 +29,7 @@ def prove_by_counting(claim: Claim, proof: Json) -> None:
     If the link predicts t infinitely often, then t of the p·D are at least 0 and the others at most 0. By (3), so are
     the first t and the others. So t is optimal, by (4).
     """
-    link = claim.given_or_offered_link(proof)
+    link = claim.given_link()
     require(link.count, "this proof is for a link that counts")
     recovery = Recovery(claim, link, proof)  # (1)
     require_defined(claim, link, recovery)

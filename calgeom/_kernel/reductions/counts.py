@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from calgeom._kernel.affine import Affine, difference, minus, times
-from calgeom._kernel.claim import CheckClaim, Claim, Target
+from calgeom._kernel.claim import CheckClaim, Claim, RegretBound, Target
 from calgeom._kernel.envelope import area_vertices
 from calgeom._kernel.errors import require
 from calgeom._kernel.expression import Surrogate
@@ -16,14 +16,19 @@ from calgeom._kernel.polling import poll
 from calgeom._kernel.polyhedral.bounds import least_risk
 from calgeom._kernel.polyhedral.prediction import extremal_regrets
 from calgeom._kernel.polyhedral.program import Program
-from calgeom._kernel.reductions.sums import Term, require_surrogate_is_sum
+from calgeom._kernel.reductions.sums import (
+    Term,
+    place_thresholds,
+    read_terms,
+    require_bound_of_terms,
+    require_surrogate_is_sum,
+)
 
 OTHER_WALLS = "the link does not count the terms that choose their column 1"
 NOT_FALLING = "the terms' gains are not in order"
 OTHER_STEPS = "the costs of neighbouring predictions do not differ by what one score estimates"
 TOO_STEEP = "a step from one column to the next is more than its term's gain"
 NOT_LEAST = "a term's scores are not shown to be optimal wherever their column is"
-NOT_OF_TERMS = "the regret constant is not that of the terms"
 NOT_ATTAINED = "the regret constant is not shown to be the smallest"
 NOT_ORDERED = "the domain is not shown to keep the walls in order"
 
@@ -41,18 +46,19 @@ def prove_count_of_terms(check_claim: CheckClaim, claim: Claim, proof: Json) -> 
     By (3), p·D_j is positive just for the first s terms, and by (4) column s is optimal. Let the link predict t < s;
     t > s is alike. The target regret is at most Σ p·D_j, over t <= j < s. At least s - t of the first s terms choose
     their column 0, and by (3) their regrets p·D_j add up to no less. So the target regret is at most the sum of the
-    terms' regrets, while the surrogate regret is the sum of theirs. Hence the link is calibrated, and (6) the largest
-    of their constants bounds the regret. That is the smallest constant if (7) one pair (u, p) attains it.
+    terms' regrets, while the surrogate regret is the sum of theirs. Hence the link is calibrated, and (6) their bounds
+    give one for the whole. A linear one has the smallest constant if (7) one pair (u, p) attains it.
     """
-    terms = [Term(claim, entry) for entry in proof["terms"]]
+    terms = read_terms(claim, proof)
     if "minimisers" in proof:  # (1′)
         require_surrogate_is_sum(replace(claim.psi, domain=[]), terms)
         require_minimisers_in_domain(claim.psi, terms, proof["minimisers"])
     else:
         require_surrogate_is_sum(claim.psi, terms)  # (1)
-    walls = claim.given_or_offered_link(proof).count
+    link = claim.given_or_offered_link(proof)
+    place_thresholds(claim.psi, link, terms)
     own_walls = [term.placed(wall_of(term.claim.given_link())) for term in terms]
-    require(own_walls in (walls, walls[::-1]), OTHER_WALLS)  # (2)
+    require(own_walls in (link.count, link.count[::-1]), OTHER_WALLS)  # (2)
 
     gains = list(map(gain_of, terms))
     require(all(x > 0 for a, b in pairwise(gains) for x in minus(a, b).values()), NOT_FALLING)  # (3)
@@ -60,13 +66,13 @@ def prove_count_of_terms(check_claim: CheckClaim, claim: Claim, proof: Json) -> 
     for term in terms:
         check_claim(term.claim, True, term.proof)  # (5)
 
-    constants = [term.claim.regret_constant for term in terms]
-    if (bound := claim.regret_bound) is not None:  # (6)
-        require(bound.exponent == 1 and are_at_most(constants, bound.constant), NOT_OF_TERMS)
-    if (constant := claim.regret_constant) is not None:
-        require(are_at_most(constants, constant), NOT_OF_TERMS)  # (6)
+    if claim.regret_bound is not None:
+        require_bound_of_terms(claim.regret_bound, terms)  # (6)
+    if claim.regret_constant is not None:
+        constant = Fraction(claim.regret_constant)
+        require_bound_of_terms(RegretBound(constant, Fraction(1)), terms)  # (6)
         target_regret, surrogate_regret = extremal_regrets(claim, Program(claim.psi), proof["extremal"])
-        require(target_regret >= Fraction(constant) * surrogate_regret, NOT_ATTAINED)  # (7)
+        require(target_regret >= constant * surrogate_regret, NOT_ATTAINED)  # (7)
 
 
 def step_weights(target: Target, gains: list[Affine]) -> list[Fraction]:
@@ -80,13 +86,9 @@ def step_weights(target: Target, gains: list[Affine]) -> list[Fraction]:
     return weights
 
 
-def are_at_most(constants: list[Fraction | str | None], bound: Fraction | str) -> bool:
-    return isinstance(bound, Fraction) and all(isinstance(c, Fraction) and c <= bound for c in constants)
-
-
 def wall_of(link: Link) -> Affine:
     """A term's link chooses column 1 where this is positive, column 0 where it is negative, and else either."""
-    require([t for t, _ in link.largest] == [0, 1] and not link.nodes, OTHER_WALLS)
+    require([t for t, _ in link.largest] == [0, 1], OTHER_WALLS)
     return minus(link.largest[1][1], link.largest[0][1])
 
 

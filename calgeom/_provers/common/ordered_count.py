@@ -18,13 +18,13 @@ from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._support.budget import polled
 
-_FEW_WALLS = 3  # up to here, the regions are few enough for any prover and any reader
+FEW_WALLS = 3  # up to here, the regions are few enough for any prover and any reader
 
 
 def large_count(question: Question) -> CountRule | None:
     """The rule of the question's link, if that counts more than a few walls."""
     rule = None if question.link is None else rule_of(question.link)
-    return rule if isinstance(rule, CountRule) and len(rule.walls) > _FEW_WALLS else None
+    return rule if isinstance(rule, CountRule) and len(rule.walls) > FEW_WALLS else None
 
 
 def with_ordered_count(route: Route, question: Question) -> Outcome | None:

@@ -8,14 +8,14 @@ from calgeom._answers.propositions.writers.given_link import tightness
 from calgeom._answers.propositions.writers.reductions import Writer, term_blocks
 from calgeom._kernel.expression import affine_value, evaluate
 from calgeom._kernel.intervals import INTERVALS, exactly
-from calgeom._kernel.refutation.signs import risks_by_score
+from calgeom._kernel.refutation.signs import predicted_on_corner, risks_by_score
 from calgeom._model.certificate import affine_json
 from calgeom._provers.common.ordered_count import regions_of_count
 
 
 def write_count_of_terms(write: Writer, c: Certified) -> list[Block]:
     terms = c.proof["terms"]
-    has_bound = c.document["regret_constant"] is not None or c.document.get("regret_bound") is not None
+    has_bound = any(term["regret_constant"] is not None for term in terms)
     constant = ", and the largest of their constants bounds the regret" if has_bound else ""
     blocks: list[Block] = [
         Paragraph(
@@ -66,13 +66,11 @@ def write_ordered_count(write: Writer, c: Certified) -> list[Block]:
 
 
 def write_count_of_signs(c: Certified) -> list[Block]:
-    assert c.link is not None
     p, u, v = (read_vector(c.proof[name]) for name in "puv")
     psi = c.claim.psi
     risks = risks_by_score(psi, p)
     at_u, at_v = (evaluate(psi.nodes, list(map(exactly, point)), INTERVALS) for point in (u, v))
-    walls = read_rows(c.link["count"])
-    t = sum(slope * (u[i] - v[i]) > 0 for wall in walls for i, slope in wall.terms.items() if i < c.form.dim)
+    t = predicted_on_corner(psi, c.claim.given_link(), u, v)
 
     def table() -> list[Block]:
         alike: dict[tuple[str, ...], list[int]] = {}

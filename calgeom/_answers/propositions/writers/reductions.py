@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from fractions import Fraction
 
 from calgeom._answers.propositions.certified import Certified, read_vector
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, ProvedBound, details
@@ -32,7 +33,8 @@ def write_sum(write: Writer, c: Certified) -> list[Block]:
 
 def term_blocks(write: Writer, c: Certified) -> list[Block]:
     """The scores and the classes of each term, and the proof for each kind of term."""
-    terms = c.proof["terms"]
+    bounds = (c.document.get("regret_bound") or {}).get("proof", {}).get("terms", [None] * len(c.proof["terms"]))
+    terms = [term | {"regret_bound": bound} for term, bound in zip(c.proof["terms"], bounds, strict=True)]
 
     def listed() -> list[Block]:
         lines = []
@@ -45,19 +47,32 @@ def term_blocks(write: Writer, c: Certified) -> list[Block]:
 
     blocks = details(len(terms) * c.n // 8, listed, "The certificate lists the groups and the classes.")
     fields = ("loss", "surrogate", "link", "regret_constant")
-    distinct = list({json.dumps([term[field] for field in fields]): term for term in terms}.values())
+    keys = [json.dumps([term[field] for field in fields]) for term in terms]
+    distinct = dict(zip(keys, terms, strict=True))
     if len(distinct) > _MOST_DISTINCT_TERMS:
         return [*blocks, Citation("The certificate lists the terms, with a proof for each.")]
-    for number, term in enumerate(distinct):
+    shown = {}
+    for number, (key, term) in enumerate(distinct.items()):
         title = "Every term" if len(distinct) == 1 else ("Some of the terms", "The other terms")[number]
         rows = map(read_vector, term["loss"])
         from_zero = [vector_json([x - min(row) for x in row]) for row in rows]  # which changes no regret
         inner = Certified(term | {"calibrated": True, "on": None, "loss": from_zero})
         proof = write(inner)
-        proved = next((block for block in proof if isinstance(block, ProvedBound)), None)
+        shown[key] = next((block for block in reversed(proof) if isinstance(block, ProvedBound)), ProvedBound(False))
         blocks.append(Paragraph(rf"\emph{{{title}}}, with its own scores and classes, is as follows."))
-        blocks += [*statement(inner, proved), *proof]
-    return blocks
+        blocks += [*statement(inner, shown[key]), *proof]
+    return [*blocks, *(_bound_of_sum([shown[key] for key in keys]) if all(bounds) else [])]
+
+
+def _bound_of_sum(bounds: list[ProvedBound]) -> list[Block]:
+    if not all(own.exists for own in bounds):
+        return [ProvedBound(False)]
+    squares = [own.square for own in bounds if own.square is not None]
+    text = (
+        r"\emph{The sum.} Let term $i$ have the constant $C_{i}$ and the surrogate regret $r_{i}$. By Cauchy--Schwarz, "
+        r"$\sum_{i} C_{i} \sqrt{r_{i}}$ is at most $\sqrt{\sum_{i} C_{i}^2} \sqrt{\sum_{i} r_{i}}$, which is the bound."
+    )
+    return [Paragraph(text), ProvedBound(True, sum(squares, Fraction(0)) if len(squares) == len(bounds) else None)]
 
 
 def write_mixtures(write: Writer, c: Certified) -> list[Block]:

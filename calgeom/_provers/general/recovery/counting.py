@@ -45,15 +45,15 @@ def prove_count(question: Question, analysis: Analysis, rule: CountRule) -> Outc
                 return None
             areas.append(containment_json(containment, len(own)))
         proof["areas"] = areas
-    proof["given_link" if question.link else "link"] = count_json(rule)
+    proof["given_link"] = count_json(rule)
     rows = [symbolic(cut.function) for cut in cuts]
 
     def square(means: Means) -> Fraction:
         return squared_constant_of_count(target_of(question), means, rows, list(map(symbolic, forms)))
 
-    link = question.link or link_of(rule)
-    bound = partial(regret_bound, question, link, partial(constant_from_means, analysis, question, square))
-    return Outcome("cuts", _REASON, proof, link=link, bound=bound)
+    assert question.link is not None
+    bound = partial(regret_bound, question, question.link, partial(constant_from_means, analysis, question, square))
+    return Outcome("cuts", _REASON, proof, link=question.link, bound=bound)
 
 
 def _are_falling(forms: Sequence[Affine]) -> bool:

@@ -30,12 +30,11 @@ from calgeom._provers.common.containment import Containment
 from calgeom._provers.common.symbolic import symbolic
 from calgeom._provers.general.recovery.analysis import Analysis
 from calgeom._provers.general.recovery.comparing import Comparer
-from calgeom._provers.general.recovery.counting import prove_count
 from calgeom._provers.general.recovery.evaluation import Building, Built, term_value
 from calgeom._provers.general.recovery.expected_cost import ExpectedCostRule
 from calgeom._provers.general.recovery.given import by_largest, decide_link, largest_pieces, loss_scale, yes
 from calgeom._provers.general.recovery.notation import estimates_as_shares
-from calgeom._provers.general.recovery.plain import logits_in_builder, long_count, plain_links, threshold
+from calgeom._provers.general.recovery.plain import logits_in_builder, plain_links, threshold
 from calgeom._support.budget import budget, polled, report, seconds_left
 from calgeom._support.errors import UndecidedError
 
@@ -77,8 +76,6 @@ def find_link(question: Question, analysis: Analysis) -> Outcome | None:
         return _by_comparing_scores(question, analysis, None, with_thresholds=True)
     if (outcome := _plain_link(question, analysis, decoder)) is not None:
         return outcome
-    if (rule := long_count(question, analysis)) and (outcome := prove_count(question, analysis, rule)) is not None:
-        return _by_rank(outcome)
     outcome = _expected_cost_link(question, analysis, decoder)
     known = outcome.link if outcome else None
     # Where every label has a curved estimate, comparing one with their sum has a smaller constant than a threshold.

@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 
 from calgeom._exact.affine import Affine
 from calgeom._exact.linalg import coefficients
-from calgeom._exact.numbers import ONE, Vector
+from calgeom._exact.numbers import ONE
 from calgeom._expression.builder import Builder
 from calgeom._expression.floating import Floats
 from calgeom._expression.form import Form, pruned
@@ -129,33 +129,6 @@ def plain_links(question: Question, analysis: Analysis, with_thresholds: bool) -
         yield link
 
 
-def long_count(question: Question, analysis: Analysis) -> CountRule | None:
-    """For more scores than `plain_links` counts: if each estimates what decides one step of the loss, and all alike."""
-    columns = question.columns
-    variables = sorted(analysis.estimates)
-    if 2 ** len(variables) <= _MOST_CHOICES or len(columns.integers) != len(variables) + 1:
-        return None
-    if len(analysis.entries) > 1 or any(map(analysis.chart.is_share, variables)):
-        return None
-    builder, logits = logits_in_builder(question.form, analysis)
-    for order in (variables, variables[::-1]):
-        walls = []
-        for t, j in enumerate(polled(order)):
-            estimate = analysis.estimates[j]
-            (row,) = coefficients(_spanning(estimate, columns.n), [columns.advantage(t + 1, t).dense(columns.n)])
-            cut = threshold(builder, estimate, -row[1] / row[0]) if row and row[0] else None
-            if row is None or cut is None:
-                break
-            walls.append((logits[j] - cut) * (1 if row[0] > 0 else -1))
-        else:
-            return CountRule(builder.dim, *builder.finish(walls if order is variables else walls[::-1]))
-    return None
-
-
-def _spanning(estimate: Estimate, n: int) -> list[Vector]:
-    return [Affine(estimate.code).dense(n), Affine(estimate.weights).dense(n)]
-
-
 def _orders(dim: int) -> Iterator[NDArray[np.int_]]:
     """For the k largest scores, and for their ranking: each choice's weights on the scores."""
     units = np.eye(dim, dtype=int)
@@ -194,7 +167,7 @@ def _dense(vector: dict[int, Fraction], n: int) -> Floats:
 def _level(question: Question, estimate: Estimate) -> Fraction | None:
     """The value of this mean at which the most pairs of predictions tie, whatever the other means are."""
     columns = question.columns
-    spanning = _spanning(estimate, columns.n)
+    spanning = [Affine(estimate.code).dense(columns.n), Affine(estimate.weights).dense(columns.n)]
     pairs = list(combinations(columns.distinct, 2))
     if not pairs:
         return None

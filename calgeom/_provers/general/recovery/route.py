@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from calgeom._kernel.polling import polling
 from calgeom._model.curved_rules import CountRule
-from calgeom._model.link import Link, rule_of
+from calgeom._model.link import rule_of
 from calgeom._model.outcome import Outcome
 from calgeom._model.question import Question
+from calgeom._model.rules import Rule
 from calgeom._provers.general.recovery.analysis import Analysis, analysis_of, has_plain_variance, with_own_weights
 from calgeom._provers.general.recovery.counting import prove_count
 from calgeom._provers.general.recovery.found import find_link
@@ -22,19 +23,18 @@ def prove(question: Question) -> Outcome | None:
         if isinstance(analysis, Analysis):
             if question.link is None:
                 outcome = find_link(question, analysis)
+            elif (outcome := _by_counting(question, analysis, rule_of(question.link))) is not None:
+                return outcome
             else:
-                outcome = _decide(question, analysis, question.link) or refute_at_point(question, analysis)
+                outcome = decide_link(question, analysis, question.link) or refute_at_point(question, analysis)
             return outcome and _with_plain_variances(question, analysis, outcome)
         if analysis is not None and question.link is None:
             question.attempt.notes["recovery"] = f"Its minimiser is not shown to determine p: {analysis}."
     return None
 
 
-def _decide(question: Question, analysis: Analysis, link: Link) -> Outcome | None:
-    rule = rule_of(link)
-    if isinstance(rule, CountRule) and rule.is_long and (outcome := prove_count(question, analysis, rule)):
-        return outcome
-    return decide_link(question, analysis, link)
+def _by_counting(question: Question, analysis: Analysis, rule: Rule) -> Outcome | None:
+    return prove_count(question, analysis, rule) if isinstance(rule, CountRule) and rule.is_long else None
 
 
 def _with_plain_variances(question: Question, analysis: Analysis, outcome: Outcome) -> Outcome:
@@ -42,5 +42,5 @@ def _with_plain_variances(question: Question, analysis: Analysis, outcome: Outco
     if outcome.link is None or all(map(has_plain_variance, analysis.entries)):
         return outcome
     unweighted = with_own_weights(analysis)
-    other = None if unweighted is None else _decide(question, unweighted, outcome.link)
+    other = None if unweighted is None else decide_link(question, unweighted, outcome.link)
     return replace(other, method=outcome.method) if other is not None and other.calibrated else outcome

@@ -21,7 +21,7 @@ from calgeom._kernel.envelope import area_vertices
 from calgeom._model.bound import RegretBound
 from calgeom._model.certificate import Json, count_json, vector_json
 from calgeom._model.curved_rules import CountRule
-from calgeom._model.link import link_of, rule_of
+from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.loss import Loss
 from calgeom._model.outcome import Extremal, Outcome, Route
 from calgeom._model.question import Question
@@ -59,7 +59,11 @@ def decide_by_steps(route: Route, question: Question, rule: CountRule | None) ->
     is_tied = terms is None or len(terms) != question.loss.n_predictions - 1
     if is_tied:  # by the domain, as when the scores must be in order
         terms = split_form(replace(form, domain=()))
-    if terms is None or len(terms) != question.loss.n_predictions - 1 or (gains := _gains(question.columns)) is None:
+    if (
+        terms is None
+        or len(terms) != question.loss.n_predictions - 1
+        or (gains := falling_gains(question.columns)) is None
+    ):
         return None
     if rule is not None:
         terms = _terms_of_walls(terms, rule)
@@ -73,7 +77,7 @@ def decide_by_steps(route: Route, question: Question, rule: CountRule | None) ->
     return None
 
 
-def _gains(columns: Columns) -> list[Vector] | None:
+def falling_gains(columns: Columns) -> list[Vector] | None:
     """For each j, a multiple of L_j - L_(j+1) that is no smaller, such that these fall entry by entry."""
     steps = [columns.advantage(t + 1, t).dense(columns.n) for t in polled(range(len(columns.integers) - 1))]
     ranges = [max(step) - min(step) for step in steps]
@@ -100,24 +104,36 @@ def _solve_terms(
 
     @cache  # most often the terms are all alike
     def solve(form: Form, gain: Vector, wall: Affine | None) -> tuple[Question, Outcome | None]:
-        psi = Surrogate(Definition(Reading(form)), len(gain), form.dim - form.hidden)
-        loss = Loss([[max(x, ZERO), max(-x, ZERO)] for x in gain])
+        own = step_question(form, gain, None)
         if wall is None:
-            wall = _bisector(definition(psi).epigraph, gain)
-        own = Question(psi, loss, link_of(LinearRule(psi.dim, [Affine(), wall], [0, 1])))
+            wall = _bisector(definition(own.psi).epigraph, gain)
+        own = replace(own, link=link_of(LinearRule(own.psi.dim, [Affine(), wall], [0, 1])))
         return own, route(own) if wall.terms else None
 
     solved = []
     for term, wall, gain in zip(polled(terms), walls, gains, strict=True):
-        by_class = dict(zip(term.classes, gain, strict=True))
-        if any(by_class[c] != x for c, x in zip(term.classes, gain, strict=True)):
+        if (own_gain := by_class(term, gain)) is None:
             return None
         own_wall = None if wall is None else term.own_part(wall) + wall.constant
-        question, outcome = solve(term.form, tuple(x for _, x in sorted(by_class.items())), own_wall)
+        question, outcome = solve(term.form, own_gain, own_wall)
         if outcome is None or not outcome.calibrated:
             return None
         solved.append(Solved(term, question, outcome))
     return solved
+
+
+def by_class(term: Term, gain: Vector) -> Vector | None:
+    """The gain, if it is the same for labels that the term treats alike."""
+    gain_of = dict(zip(term.classes, gain, strict=True))
+    if any(gain_of[c] != x for c, x in zip(term.classes, gain, strict=True)):
+        return None
+    return tuple(x for _, x in sorted(gain_of.items()))
+
+
+def step_question(form: Form, gain: Vector, link: Link | None) -> Question:
+    """For one term, whose prediction 1 costs `gain` less than its prediction 0."""
+    psi = Surrogate(Definition(Reading(form)), len(gain), form.dim - form.hidden)
+    return Question(psi, Loss([[max(x, ZERO), max(-x, ZERO)] for x in gain]), link)
 
 
 def _vertices(gain: Vector, sign: int) -> list[Vector]:

@@ -34,6 +34,7 @@ class Solved(NamedTuple):
 def term_json(solved: Solved) -> Json:
     term, question, outcome = solved
     proof = outcome.proof_json()
+    proof.pop("regret_bound", None)  # the proof of the sum's own bound has it
     claim = claim_json(question) | {"regret_constant": proof.pop("regret_constant", None)}
     kept = {field: claim[field] for field in ("loss", "surrogate", "link", "regret_constant")}
     return {"coordinates": term.coordinates, "classes": term.classes, **kept, "proof": proof}
