@@ -33,8 +33,11 @@ class Formula(Graph):
         self.refusal: Unreadable | None = None
 
     def refuse(self, what: str) -> NoReturn:
+        self.give_up(what + current_line())
+
+    def give_up(self, reason: str) -> NoReturn:
         """The refusal is kept, since the user's code may catch it."""
-        self.refusal = self.refusal or Unreadable(what + current_line())
+        self.refusal = self.refusal or Unreadable(reason)
         raise self.refusal
 
     def number(self, x: Any) -> Affine:

@@ -1,7 +1,7 @@
 """Running torch code, with a meaning beside each tensor that is not a plain constant."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -63,12 +63,8 @@ class Shadows(TorchFunctionMode):
     def known(self, x: Any) -> Any:
         meaning = self.meaning(x)
         if isinstance(meaning, Unknown):
-            self._give_up(meaning)
+            self.formula.give_up(meaning.reason)
         return meaning
-
-    def _give_up(self, unknown: Unknown) -> NoReturn:
-        self.formula.refusal = self.formula.refusal or Unreadable(unknown.reason)
-        raise self.formula.refusal
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), options: Any = None) -> Any:
         options = options or {}
@@ -137,7 +133,7 @@ class Shadows(TorchFunctionMode):
         if name == "item":  # it may be logged, but not used
             return Item(result, lambda: self.formula.refuse(_PLAIN_NUMBER))
         if unknown is not None:
-            self._give_up(unknown)
+            self.formula.give_up(unknown.reason)
         if name in _SIZES:
             return tuple(map(self._size, result)) if isinstance(result, tuple) else self._size(result)
         if name == "len" and result == 1:
