@@ -110,13 +110,18 @@ def test_a_risk_with_kinks_is_shown_to_be_least_along_a_path():
 
 
 def test_a_minimum_in_one_score_is_shown_by_convexity_near_it_and_by_a_table_farther_off():
-    wells = log(ONE + a * a).scaled(3) + log(ONE + (a - ONE) * (a - ONE)) + log(ONE + (a + ONE) * (a + ONE))
+    wells = (
+        exp(a * a).scaled(Fraction(1, 10))
+        + log(ONE + a * a).scaled(3)
+        + log(ONE + (a - ONE) * (a - ONE))
+        + log(ONE + (a + ONE) * (a + ONE))
+    )
     blocks = minimum_blocks(wells, Fraction(0))
     text = printed.flat(blocks)
-    x = np.linspace(-3, 3, 25)
+    x = np.linspace(-1, 1, 25)
 
     def f(x):
-        return 3 * np.log(1 + x**2) + np.log(1 + (x - 1) ** 2) + np.log(1 + (x + 1) ** 2)
+        return np.exp(x**2) / 10 + 3 * np.log(1 + x**2) + np.log(1 + (x - 1) ** 2) + np.log(1 + (x + 1) ** 2)
 
     assert float(re.search(r"f\(u\*\) <= ([\d.]+\d)", text)[1]) - f(0) == pytest.approx(5e-6, abs=5e-6)
     second = (f(x + 1e-4) - 2 * f(x) + f(x - 1e-4)) / 1e-8

@@ -240,12 +240,15 @@ def test_written_derivatives_agree_with_differences(which, direction, seed):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_propositions_compile_and_stay_within_the_margins(tmp_path):
+def test_propositions_compile_and_stay_within_the_margins_and_about_two_pages(tmp_path):
     propositions = [*map(written, QUESTIONS), *map(from_file, FIXTURES)]
     preamble = r"\documentclass{article}\usepackage{amsmath,amsthm}\newtheorem{proposition}{Proposition}"
-    body = "\n".join(each.latex() for each in propositions)
+    measure = r"\par\penalty0\typeout{ends on \thepage\space at \the\pagetotal}\clearpage\setcounter{page}{1}"
+    body = "\n".join(each.latex() + measure for each in propositions)
     (tmp_path / "paper.tex").write_text(preamble + r"\begin{document}" + body + r"\end{document}", encoding="utf-8")
     run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
     assert run.returncode == 0, run.stdout[-2000:]
     overflows = [float(points) for points in re.findall(rb"Overfull \\hbox \(([0-9.]+)pt", run.stdout)]
-    assert max(overflows, default=0) < 30
+    assert max(overflows, default=0) < 30 and b"Overfull \\vbox" not in run.stdout
+    ends = re.findall(rb"ends on (\d+) at ([0-9.]+)pt", run.stdout)
+    assert len(ends) == len(propositions) and max(int(page) - 1 + float(points) / 550 for page, points in ends) < 2.6

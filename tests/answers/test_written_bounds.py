@@ -1,5 +1,6 @@
 """A proposition proves the constant that it states."""
 
+import json
 from fractions import Fraction
 
 import cvxpy as cp
@@ -47,7 +48,9 @@ CASES = {  # each with its c², where that is easily found by hand, and words of
 def test_the_proof_derives_a_constant_that_no_search_breaks(name):
     question, square, words = CASES[name]
     verdict = cg.check(*question())
-    written = proposition(answer_of(verdict).certificate())
+    document = json.loads(json.dumps(answer_of(verdict).certificate()))
+    document["regret_bound"].get("proof", {}).pop("pairs", None)  # with the lines, a table would follow the short proof
+    written = proposition(document)
     bound = [block for block in written.proof if isinstance(block, ProvedBound)][-1]
     assert written.is_complete and words in " ".join(written.text().split())
     assert known_lower(verdict.regret_bound) ** 2 <= bound.square * (1 + 1e-6) <= 4 * verdict.regret_bound.constant**2

@@ -21,6 +21,9 @@ from calgeom._model.outcome import Json
 from calgeom._model.rules import Regions
 from calgeom._model.triggers import Columns
 
+MOST_NAMES = 24  # that a statement lists
+_LONGEST_NAME = 14
+
 
 class CertifiedLoss:
     """The loss of any certificate, with its names."""
@@ -39,7 +42,9 @@ class CertifiedLoss:
         return Columns(list(zip(*self.matrix, strict=True)))
 
     def column(self, t: int) -> str:
-        """The prediction's name, as mathematics."""
+        """The prediction's name, as mathematics. If some names are long, its number, which the statement gives too."""
+        if max(map(len, self.predictions)) > _LONGEST_NAME and self.k <= MOST_NAMES:
+            return str(t)
         return Notation(0, (), self.predictions).column(t)
 
     def columns_text(self, ts: Sequence[int], conjunction: str = "and") -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from calgeom._model.plain_math import plain_text
@@ -14,15 +16,20 @@ from calgeom._model.plain_math import plain_text
 IN_THE_CERTIFICATE = "which the certificate shows in"  # a citation in the middle of a list
 MOST_ROWS = 36  # of the tables and lists that one step of a proof may show
 _MOST_CHARACTERS = 3600  # of one step, in plain text: about a page
+PAGE = 46  # lines of LaTeX's article class, whose page is as small as any journal's
 _LINE = 100  # characters of plain text on a line
 _PAGE_WIDTH = 66  # digits that fit across a page in LaTeX
+_TEXT_WIDTH = 82  # the same, for running text, whose letters are narrower
+_TALLEST_TABLE = 20  # lines; a table cannot run over a page, so a taller one is set in parts
+_LONG_LIST = 15  # lines
 _NARROWEST = 14  # digits in a column whose cells are broken into lines
 _FORMULA = re.compile(r"(?<!\\)\$.*?(?<!\\)\$")
 _GREEK = re.compile(r"\b(alpha|beta|gamma|delta|eta|theta|sigma|phi|chi|psi|omega)\b")
-_HANGING = (  # lines that go on under themselves, further in
-    r"\begin{list}{}{\leftmargin=4em \itemindent=-2.5em \labelsep=0pt \itemsep=2pt \parsep=0pt}"
-    r"\raggedright\lineskip=3pt\lineskiplimit=3pt"
-)
+_RATIONAL = re.compile(r"\\frac(?=\{\d+\}\{\d+\})")
+_TALL = re.compile(r"\\(frac|sum|Bigl)")  # in a display, these take two lines
+_TIGHT = r"\topsep=3pt \itemsep=1pt \parsep=0pt}\raggedright\lineskip=2pt\lineskiplimit=2pt"
+_HANGING = r"\begin{list}{}{\leftmargin=3em \itemindent=-1.5em \labelsep=0pt " + _TIGHT  # later lines go further in
+_BULLETS = r"\begin{list}{$\bullet$}{\leftmargin=1.5em " + _TIGHT
 _TIE = "\x01"  # marks the start of a formula, and then its spaces; a printable name cannot hold it
 _UNTIE = "\x02"
 
@@ -31,6 +38,9 @@ class Block(Protocol):
     def latex(self) -> str: ...
 
     def text(self) -> str: ...
+
+    def height(self) -> float:
+        """Roughly, in lines of a page."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,9 @@ class Paragraph:
 
     def text(self) -> str:
         return "\n" + _wrapped(self.content)
+
+    def height(self) -> float:
+        return _printed_width(self.content) / _TEXT_WIDTH + 0.5
 
 
 class Continuation(Paragraph):
@@ -66,13 +79,38 @@ class Display:
 
     lines: Sequence[str]
 
+    @property
+    def _is_wide(self) -> bool:
+        return max(map(_printed_width, self.lines)) > _PAGE_WIDTH
+
+    @cached_property
+    def _rows(self) -> list[str]:
+        """Short lines are set side by side."""
+        rows: list[str] = []
+        for line in (_RATIONAL.sub(r"\\tfrac", line) for line in self.lines):
+            is_listed = bool(rows) and rows[-1].endswith(",") and not any(r"\quad" in each for each in self.lines)
+            if is_listed and _printed_width(rows[-1] + line) + 3 * (rows[-1].count(r"\quad") + 3) <= _PAGE_WIDTH:
+                rows[-1] += rf" \quad {line}"
+            else:
+                rows.append(line)
+        return rows
+
     def latex(self) -> str:
-        if max(map(_printed_width, self.lines)) > _PAGE_WIDTH:
-            lines = [line.replace(", ", r",\allowbreak ") for line in self.lines]
+        if self._is_wide:
+            lines = [line.replace(", ", r",\allowbreak ") for line in self._rows]
             return "\n".join([_HANGING, *(rf"\item ${line}$" for line in lines), r"\end{list}"])
-        if len(self.lines) == 1:
-            return rf"\[ {self.lines[0]} \]"
-        return "\\begin{align*}\n" + " \\\\\n".join(f"& {line}" for line in self.lines) + "\n\\end{align*}"
+        if len(self._rows) == 1:
+            return rf"\[ {self._rows[0]} \]"
+        return (
+            "\\begin{align*}\n"
+            + " \\\\\n".join(f"& {re.sub('^-', '{-}', row)}" for row in self._rows)
+            + "\n\\end{align*}"
+        )
+
+    def height(self) -> float:
+        if self._is_wide:
+            return 1 + sum(_running_height(row, _PAGE_WIDTH - 6) for row in self._rows)
+        return 1.5 + sum(2.2 if _TALL.search(row) else 1.25 for row in self._rows)
 
     def text(self) -> str:
         return "\n".join(_wrapped(line, "    ", "        ") for line in self.lines)
@@ -85,8 +123,17 @@ class Items:
     items: Sequence[str]
 
     def latex(self) -> str:
-        entries = "".join(f"\\item {item}\n" for item in self.items)
-        return "\\begin{itemize}\\raggedright\\setlength{\\itemsep}{0pt}\n" + entries + "\\end{itemize}"
+        begin = _BULLETS + r"\small" * self._is_long
+        return "\n".join([begin, *(rf"\item {item}" for item in self.items), r"\end{list}"])
+
+    @property
+    def _is_long(self) -> bool:
+        """Then it is set small, as a table is."""
+        return sum(map(_printed_width, self.items)) > _LONG_LIST * _PAGE_WIDTH
+
+    def height(self) -> float:
+        size = 0.92 if self._is_long else 1
+        return 1 + size * sum(_running_height(item, _PAGE_WIDTH / size) for item in self.items)
 
     def text(self) -> str:
         return "\n".join(_wrapped(item, "  - ", "    ") for item in self.items)
@@ -100,30 +147,53 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def _as_items(self) -> Items:
-        names = [name + (" =" if _FORMULA.fullmatch(name) else ":") for name in self.header]
-        return Items(["; ".join(map(" ".join, zip(names, row, strict=True))) + "." for row in self.rows])
+        """A column whose name is one formula gives equations. Empty cells are left out."""
+        names = [name + (" =" if _FORMULA.findall(name) == [name] else ":") for name in self.header]
+        rows = ([f"{name} {cell}" for name, cell in zip(names, row, strict=True) if cell] for row in self.rows)
+        return Items(["; ".join(row) + "." for row in rows])
 
-    def latex(self) -> str:
+    @cached_property
+    def _breaks(self) -> dict[int, float] | None:
+        """The width of each column whose cells are broken into lines. None if the table is too wide even so."""
         widths = [max(map(_printed_width, column)) for column in zip(self.header, *self.rows, strict=True)]
         room: float = _PAGE_WIDTH + 8 - 3 * len(widths)  # it is set small
-        columns = ["l"] * len(widths)
-        if sum(widths) > room:
-            cells = zip(*self.rows, strict=True)
-            breakable = [j for j, column in enumerate(cells) if any("$, $" in cell for cell in column)]
-            room -= sum(width for j, width in enumerate(widths) if j not in breakable)
-            if room < _NARROWEST * max(len(breakable), 1) or not breakable:
-                return self._as_items().latex()
-            for j in breakable:
-                columns[j] = rf"p{{{room / len(breakable) / 2:.1f}em}}"
-        ragged = ["" if column == "l" else r"\raggedright " for column in columns]
-        end = r" \tabularnewline" if any(ragged) else r" \\"
+        if sum(widths) <= room:
+            return {}
+        cells = zip(*self.rows, strict=True)
+        breakable = [j for j, column in enumerate(cells) if any("$, $" in cell for cell in column)]
+        room -= sum(width for j, width in enumerate(widths) if j not in breakable)
+        if room < _NARROWEST * max(len(breakable), 1) or not breakable:
+            return None
+        return dict.fromkeys(breakable, room / len(breakable))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row fits on one line."""
+        return self._breaks == {}
+
+    def _heights(self) -> list[float]:
+        breaks = (self._breaks or {}).items()
+        lines = (max([1, *(math.ceil(1.2 * _printed_width(row[j]) / room) for j, room in breaks)]) for row in self.rows)
+        return [0.2 + 0.95 * count for count in lines]
+
+    def latex(self) -> str:
+        if (breaks := self._breaks) is None:
+            return self._as_items().latex()
+        columns = [rf"p{{{breaks[j] / 2:.1f}em}}" if j in breaks else "l" for j in range(len(self.header))]
+        ragged = [r"\raggedright " * (j in breaks) for j in range(len(self.header))]
+        end = r" \tabularnewline" if breaks else r" \\"
         header, *rows = (" & ".join(map(str.__add__, ragged, row)) + end for row in [self.header, *self.rows])
-        begin = (
-            r"\begin{center}\small\renewcommand{\arraystretch}{1.25}"
-            + "\n"
-            + rf"\begin{{tabular}}{{{''.join(columns)}}}"
-        )
-        return "\n".join([begin, header + r" \hline", *rows, r"\end{tabular}", r"\end{center}"])
+        size = math.ceil(len(rows) / math.ceil(sum(self._heights()) / _TALLEST_TABLE))
+        parts = [
+            "\n".join([rf"\begin{{tabular}}{{{''.join(columns)}}}", header + r" \hline", *rows[i : i + size]])
+            + "\n\\end{tabular}"
+            for i in range(0, len(rows), size)
+        ]
+        begin = r"\begin{center}\small\renewcommand{\arraystretch}{1.25}"
+        return "\n".join([begin, "\\par\\medskip\n".join(parts), r"\end{center}"])
+
+    def height(self) -> float:
+        return self._as_items().height() if self._breaks is None else 3 + sum(self._heights())
 
     def text(self) -> str:
         cells = [list(map(plain_text, row)) for row in [self.header, *self.rows]]
@@ -146,6 +216,9 @@ class Typeset:
     def text(self) -> str:
         return textwrap.indent(self.as_text, "    ")
 
+    def height(self) -> float:
+        return 2 + sum(math.ceil(len(line) / _LINE) for line in self.as_text.splitlines())
+
 
 @dataclass(frozen=True)
 class ProvedBound:
@@ -162,6 +235,9 @@ class ProvedBound:
 
     def text(self) -> str:
         return ""
+
+    def height(self) -> float:
+        return 0
 
 
 @dataclass(frozen=True)
@@ -218,6 +294,18 @@ def length(blocks: Sequence[Block]) -> int:
     return sum(len(" ".join(block.text().split())) for block in blocks)
 
 
+def height(blocks: Sequence[Block]) -> float:
+    return sum(block.height() for block in _merged(blocks))
+
+
+def _running_height(latex: str, width: float) -> float:
+    """Of an entry of a list. A fraction of full size is stacked, so it is taller and narrower."""
+    if "displaystyle" in latex and _TALL.search(latex):
+        return 2 * math.ceil(0.8 * _printed_width(latex) / width)
+    return 1.1 * math.ceil(_printed_width(latex) / width)
+
+
+@lru_cache(maxsize=1024)
 def _printed_width(latex: str) -> float:
     """Roughly, in digits. Brackets around an index take no room, and a fraction is stacked."""
     text = re.sub(r"[][]|/\d+", "", _GREEK.sub("xx", plain_text(latex)))

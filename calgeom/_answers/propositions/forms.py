@@ -10,6 +10,7 @@ from calgeom._answers.propositions.formulas.algebra import ONE, Unwritable
 from calgeom._answers.propositions.formulas.losses import ListedLosses, swapped
 from calgeom._answers.propositions.formulas.typesetting import collected
 from calgeom._answers.propositions.inequalities.blocks import display
+from calgeom._answers.propositions.thresholds import ThresholdLosses
 
 LossForm = ListedLosses | ComposedLosses
 
@@ -45,6 +46,8 @@ def _listed(c: Certified) -> ListedLosses:
 def _forms(c: Certified) -> Iterator[LossForm]:
     """The likelier first. Terms that two losses share cancel in a gain, so they do not count towards its length."""
     listed = _listed(c)
+    with suppress(Unwritable):
+        yield ThresholdLosses(listed)
     is_short = False
     with suppress(Unwritable):
         is_short = listed.rate(listed.all[0] - listed.all[-1], {"0": ONE}).size <= _SHORT
@@ -66,6 +69,8 @@ def _shorter(listed: ListedLosses) -> ComposedLosses | None:
 
 def introduction(losses: LossForm, labels: Sequence[str]) -> list[Block]:
     """What the letters in this form mean, and the losses of these labels in it."""
+    if isinstance(losses, ThresholdLosses):
+        return losses.definitions()
     letter: list[Block] = [Continuation(losses.softmax_words())] if losses.softmax else []
     if not isinstance(losses, ComposedLosses) and not losses.uses_normaliser:
         return letter

@@ -18,7 +18,7 @@ def least_by_direction(risk: Formula, dim: int, rows: Sequence[Affine]) -> dict[
 
     Raises `Unwritable` if a term depends on two, or a sum is unbounded.
     """
-    linear = _linear_part(risk)
+    linear = linear_part(risk)
     groups: dict[Affine, Formula] = {}
     parts = [Formula({m: c}) for m, c in risk.terms.items() if any(factor.args for factor, _ in m)]
     for part in [*parts, total(score(str(i)).formula.scaled(c) for i, c in linear.terms.items())]:
@@ -31,14 +31,14 @@ def least_by_direction(risk: Formula, dim: int, rows: Sequence[Affine]) -> dict[
     return {w: _least(groups[w], w, program) for w in sorted(groups, key=lambda w: sorted(w.terms.items()))}
 
 
-def _linear_part(x: Formula) -> Affine:
+def linear_part(x: Formula) -> Affine:
     scores = [(factor, c) for m, c in x.terms.items() for factor, e in m if not factor.args and e == ONE]
     return Affine({int(factor.labels[0]): c for factor, c in scores})
 
 
 def _directions(x: Formula) -> set[Affine]:
     """The linear functions in x, at any depth, each scaled to start with the coefficient 1."""
-    linear = [_linear_part(z) for z in [x, *(arg for factor in x.factors for arg in factor.args)]]
+    linear = [linear_part(z) for z in [x, *(arg for factor in x.factors for arg in factor.args)]]
     return {w * (1 / w.terms[min(w.terms)]) for w in linear if w.terms}
 
 

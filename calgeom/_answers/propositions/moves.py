@@ -26,6 +26,8 @@ from calgeom._answers.propositions.inequalities.termwise import number as number
 from calgeom._answers.propositions.lemmas import moves_of
 from calgeom._answers.propositions.likeness import Earlier, Gains
 from calgeom._answers.propositions.notation import series
+from calgeom._answers.propositions.paths import LENGTH, path_blocks
+from calgeom._answers.propositions.thresholds import ThresholdLosses
 from calgeom._kernel.affine import Affine, affine
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, UNIFORMLY_POSITIVE, End, Range, between, point
 from calgeom._kernel.expression import Surrogate, read_nodes
@@ -33,7 +35,6 @@ from calgeom._kernel.improvement import charts
 from calgeom._kernel.numbers import Json, number
 from calgeom._support.text import latex_number, list_text
 
-_LENGTH = Factor(Kind.VARIABLE, name="h")
 _SHORT = 40  # symbols
 
 
@@ -68,7 +69,7 @@ class Move:
         """If so, the checker has bounded the gain itself, and G' may have either sign."""
         self.u = {label: score(label).formula for label in losses.scores}
         self.path = self._map(entry["move"])
-        self.direction = {label: _at_start(derivative(x, {_LENGTH: ONE})) for label, x in self.path.items()}
+        self.direction = {label: _at_start(derivative(x, {LENGTH: ONE})) for label, x in self.path.items()}
         self.direction = {label: speed for label, speed in self.direction.items() if speed}
         self.is_straight = all(speed.rational is not None for speed in self.direction.values())
         if self.is_straight and self.direction:  # its speed changes only the constants
@@ -82,6 +83,9 @@ class Move:
         moved = [label for label in self.landing if label in losses.softmax]
         keeps_softmax = self.is_straight and (not moved or moved == self.swapped)
         self._gains = cache(self._new_gains)
+        if isinstance(losses, ThresholdLosses) and not (self.is_straight and (self.swapped or not self.landing)):
+            raise Unwritable  # the jump may change the threshold
+        self._given = losses
         self.losses = losses if keeps_softmax else losses.plain()
         self.region = replace(region, softmax=self.losses.softmax)
         self._jump = swap(*self.swapped) if self.swapped else {score(i): x for i, x in self.landing.items()}
@@ -96,7 +100,7 @@ class Move:
         labels = list(self.u)
         nodes = read_nodes(entry["nodes"], len(labels) + 1)
         changed = {labels[int(i)]: affine(f, len(labels) + 1 + len(nodes)) for i, f in entry["scores"].items()}
-        new = values(nodes, list(changed.values()), [*self.u.values(), _LENGTH.formula])
+        new = values(nodes, list(changed.values()), [*self.u.values(), LENGTH.formula])
         return dict(zip(changed, new, strict=True))
 
     def _is_swap(self) -> bool:
@@ -290,11 +294,17 @@ class Move:
                 earlier.add(gains, places[0])
                 blocks.append(Continuation(rf"{place}: $\ell(v) = {latex(excess)}$ and"))
                 blocks += self.reasons(risks[excess, pairs], bool(excess), "_{v}")
-        return [*blocks, *self.bend()]
+        return [*blocks, *self.bend(sorted({y for vertex in vertices for y in vertex.weights}))]
 
-    def bend(self) -> list[Block]:
-        """The bound M is given for straight steps alone."""
-        return [] if self.is_straight else [Citation("The certificate bounds the second derivative along this path.")]
+    def bend(self, labels: Sequence[str]) -> list[Block]:
+        """The paragraph on the bound M serves straight steps alone."""
+        if self.is_straight:
+            return []
+        with suppress(Unwritable, ArithmeticError):
+            if not self.is_reflection and not self.landing:
+                region = replace(self.region, softmax=self._given.softmax)
+                return path_blocks(self._given, labels, self.path, region)
+        return [Citation("The certificate bounds the second derivative along this path.")]
 
 
 def _is_plain(x: Formula, region: Region) -> bool:
@@ -307,7 +317,7 @@ def _changes(scores: dict[str, Formula]) -> str:
 
 
 def _at_start(x: Formula) -> Formula:
-    return substituted(x, {_LENGTH: ZERO})
+    return substituted(x, {LENGTH: ZERO})
 
 
 def _simplified(x: Formula) -> Formula:
@@ -331,7 +341,7 @@ def fall_blocks(losses: Losses, region: Region, cut: Json, p: dict[str, Formula]
     """That the regret under p is bounded away from 0 on the region."""
 
     def write(move: Move) -> list[Block]:
-        return [Continuation(f"{move.words()} Then"), *move.reasons(move.risk(p), is_strict=True), *move.bend()]
+        return [Continuation(f"{move.words()} Then"), *move.reasons(move.risk(p), is_strict=True), *move.bend(list(p))]
 
     return _each_move(losses, region, cut, write)
 

@@ -1,8 +1,8 @@
 """Numbers, vectors and inequalities in p, as LaTeX mathematics."""
 
 import math
-from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Sequence
+from decimal import ROUND_DOWN, Context, Decimal
 from fractions import Fraction
 from itertools import groupby
 
@@ -41,6 +41,8 @@ def vector(values: Iterable[Fraction]) -> str:
 
 def decimal(x: float | Fraction, significant: int = 4, dots: str = "") -> str:
     """`dots` follow the digits, to mark them as the start of an irrational number."""
+    if dots:
+        x = float(Context(significant, ROUND_DOWN).create_decimal(repr(float(x))))
     digits, _, exponent = f"{float(x) + 0.0:{'#' if dots else ''}.{significant}g}".partition("e")
     return rf"{digits}{dots} \cdot 10^{{{int(exponent)}}}" if exponent else digits + dots
 
@@ -59,12 +61,12 @@ def abridged(items: Sequence[str]) -> list[str]:
     return list(items) if len(items) <= 3 else [items[0], r"\dots", items[-1]]
 
 
-def combination(terms: Iterable[tuple[Fraction, str]]) -> str:
+def combination(terms: Iterable[tuple[Fraction, str]], write: Callable[[Fraction], str] = numeral) -> str:
     """Coefficients times symbols. The constant has the empty symbol."""
     words = []
     for c, symbol in terms:
         if c:
-            size = "" if abs(c) == 1 and symbol else numeral(abs(c))
+            size = "" if abs(c) == 1 and symbol else write(abs(c))
             words.append(f"{'-' if c < 0 else '+'} {size}{symbol}")
     text = " ".join(words) or "0"
     return text.removeprefix("+ ") if text[0] != "-" else "-" + text[2:]

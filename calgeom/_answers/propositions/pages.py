@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from calgeom._answers.propositions.document import Block, Citation, length
+from calgeom._answers.propositions.certified import Certified
+from calgeom._answers.propositions.document import PAGE, Block, Citation, height
 from calgeom._answers.propositions.formulas.algebra import Unwritable
+from calgeom._answers.propositions.statement import statement
 
-TWO_PAGES = 7500  # characters of plain text
+TWO_PAGES = 2.3 * PAGE  # about two. A page of most journals holds a third more than these
 MOST_LINES = 90  # a step with more is not even tried
 
 
@@ -26,12 +28,17 @@ def step(lines: int, write: Callable[[], list[Block]], instead: str | Sequence[B
         return Step(None, brief)
 
 
-def fitted(parts: Sequence[Block | Step]) -> list[Block]:
+def room(c: Certified) -> float:
+    """The lines that the statement leaves for the proof. A long statement does not cost it its one page."""
+    return max(TWO_PAGES - height(statement(c)), PAGE)
+
+
+def fitted(parts: Sequence[Block | Step], lines: float) -> list[Block]:
     """Once a step is left out, so are the later ones, which may use its symbols."""
     steps = [part if isinstance(part, Step) else Step([part], [part]) for part in parts]
     first_unwritten = next((i for i, each in enumerate(steps) if each.blocks is None), len(steps))
     for shown in range(first_unwritten, -1, -1):
         blocks = [block for i, each in enumerate(steps) for block in (each.blocks if i < shown else each.instead) or ()]
-        if length(blocks) <= TWO_PAGES:
+        if height(blocks) <= lines:
             break
     return blocks

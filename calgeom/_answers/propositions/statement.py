@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import combinations
 from math import comb, isqrt
 
-from calgeom._answers.propositions.certified import Certified, CertifiedLoss
+from calgeom._answers.propositions.certified import MOST_NAMES, Certified, CertifiedLoss
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, ProvedBound, Typeset, details
 from calgeom._answers.propositions.links import link_formula
 from calgeom._answers.propositions.notation import abridged, inequality_in_p, punctuated, series
@@ -44,8 +45,13 @@ _NOTATION = {
 
 
 def statement(c: Certified, proved: ProvedBound | None = None) -> list[Block]:
+    return [*_setting(c), *_claim(c), *_bound(c, proved)]
+
+
+@lru_cache(maxsize=4)  # a proof asks how much room it leaves
+def _setting(c: Certified) -> list[Block]:
     definitions = [*_surrogate_formula(c), *link_definition(c)]
-    return [*loss_definition(c), *definitions, *glossary(definitions), *_restriction(c), *_claim(c), *_bound(c, proved)]
+    return [*loss_definition(c), *definitions, *glossary(definitions), *_restriction(c)]
 
 
 def glossary(blocks: list[Block]) -> list[Block]:
@@ -78,7 +84,7 @@ def _numbering(symbol: str, names: tuple[str, ...]) -> str:
     count = len(names)
     numbers = ", ".join(abridged(numbered(count)))
     named = [t for t, name in enumerate(names) if name != str(t)]
-    if not named or len(named) > _MOST_ROWS:
+    if not named or len(named) > MOST_NAMES:
         return f"${symbol} = {numbers}$"
     quoted = [rf"\textsf{{{latex_text(name)}}}" for name in names]
     if len(named) < count:
@@ -204,7 +210,7 @@ def _root(square: Fraction) -> str:
     """Exactly if that is short, and otherwise rounded up."""
     root = Fraction(isqrt(square.numerator), isqrt(square.denominator))
     if root**2 == square:
-        return latex_number(root)
+        return latex_number(root) if root.denominator < 100 else _decimal(root)
     return rf"\sqrt{{{square}}}" if len(str(square)) <= 4 else _decimal(decimal_above(root_above(square)))
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +11,7 @@ from calgeom._answers.propositions.certified import Certified, from_kernel, read
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, Table
 from calgeom._answers.propositions.dual_bounds import dual_bound
 from calgeom._answers.propositions.formulas.algebra import Unwritable
+from calgeom._answers.propositions.inequalities.blocks import written
 from calgeom._answers.propositions.notation import abridged, conditions_in_p, series, vector
 from calgeom._answers.propositions.pages import MOST_LINES, Step, step
 from calgeom._exact.affine import Affine
@@ -147,9 +147,10 @@ class Envelope:
         changes = []
         for labels, move in self.symmetries:
             moved = [y for y, image in enumerate(labels) if image != y]
-            effect = f"exchanges ${moved[0]}$ and ${moved[1]}$" if len(moved) == 2 else _sends(labels, moved)
+            effect = f"exchanges the labels ${moved[0]}$ and ${moved[1]}$" if len(moved) == 2 else _sends(labels, moved)
             images = self.c.scores.expressions(move)
-            changes.append(rf"$u \mapsto {images[0] if len(images) == 1 else listing(images)}$ {effect}.")
+            change = rf"u_{{0}} \mapsto {images[0]}" if len(images) == 1 else rf"u \mapsto {listing(images)}"
+            changes.append(f"${change}$ {effect}.")
         return changes
 
     def bayes_risk(self, predictions: Sequence[int] | None = None) -> list[Block | Step]:
@@ -166,10 +167,13 @@ class Envelope:
         if "linear" in self.entry:
             how = "throughout each $Q_{j}$, with multipliers that are linear in $p$"
         closing = r"Now $H \le G$, $H$ is concave, and $G$ is linear on each $Q_{j}$. So $H = G$"
+        outline = [
+            *written(lambda: [self._table(predictions, {})], "The certificate lists them.", count),
+            Citation(rf"The certificate proves $H \ge G$ by duality, {how}."),
+        ]
         return [
             opening,
-            step(count, lambda: [self._table(predictions)], "The certificate lists them."),
-            step(0, self._bounds, rf"The certificate proves $H \ge G$ by duality, {how}."),
+            step(count, lambda: [self._table(predictions, self.cells), *self._bounds()], outline),
             Continuation(closing + (" on this set." if self.area else ".")),
         ]
 
@@ -184,7 +188,8 @@ class Envelope:
             Items(lines),
         ]
 
-    def _table(self, predictions: Sequence[int] | None) -> Table:
+    def _table(self, predictions: Sequence[int] | None, cells: Mapping[int, Sequence[Vector]]) -> Table:
+        """With the vertices of the cells, if those are given."""
         header = ["$j$", "$u^{j}$", r"$\psi(u^{j})$", "sorted $p$ in $Q_{j}$" if self.blocks else "$p$ in $Q_{j}$"]
         rows = []
         for j, (u, z) in enumerate(zip(self.points, self.vectors, strict=True)):
@@ -197,11 +202,13 @@ class Envelope:
             header.append("$t_{j}$")
             for row, t in zip(rows, predictions, strict=True):
                 row.append(f"${self.c.column(t)}$")
-        with suppress(Unwritable):
-            own = [", ".join(f"${self.names[p]}$" for p in self.cells.get(j, ())) for j in range(len(rows))]
+        if cells:
+            own = [", ".join(f"${self.names[p]}$" for p in cells.get(j, ())) for j in range(len(rows))]
             header.insert(4, "sorted vertices" if self.blocks else "its vertices")
             for row, names in zip(rows, own, strict=True):
                 row.insert(4, names or "none")
+            if not Table(header, rows).is_plain:  # the vertices say the same as the inequalities
+                return Table([*header[:3], *header[4:]], [[*row[:3], *row[4:]] for row in rows])
         return Table(header, rows)
 
 

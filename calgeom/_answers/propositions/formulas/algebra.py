@@ -255,6 +255,8 @@ def exp(x: Formula) -> Formula:
 
 def log(x: Formula) -> Formula:
     """Exponentials and positive variables come out of a product."""
+    if not x:
+        raise ArithmeticError
     if len(x.terms) > 1:
         return Factor(Kind.LOG, (x,)).formula
     c, monomial = _as_product(x)

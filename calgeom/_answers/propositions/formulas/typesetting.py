@@ -16,7 +16,7 @@ from calgeom._answers.propositions.formulas.algebra import (
     Unwritable,
     common_size,
 )
-from calgeom._support.text import latex_number
+from calgeom._answers.propositions.notation import numeral
 
 MOST_SYMBOLS = 220
 _MOST_IN_RUNS = 3000  # symbols, if sums over j write them in no more than the next number of characters
@@ -76,7 +76,7 @@ def inline(x: Formula) -> str:
 
 def _coefficient(c: Fraction) -> str:
     """It stays small in a display, so that only fractions of formulas make a line tall."""
-    return latex_number(c).replace(r"\frac", r"\tfrac")
+    return numeral(c).replace(r"\frac", r"\tfrac")
 
 
 def _oriented(c: Fraction, monomial: Monomial) -> tuple[Fraction, Monomial]:

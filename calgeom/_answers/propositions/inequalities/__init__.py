@@ -17,6 +17,7 @@ growth       the bound on second derivatives by the chain rule, where the losses
 changes      what a reflection gains, by the chain rule
 tables       a lower bound in one or two variables, box by box
 floors       a lower bound on a risk, by monotonicity and then by a table
+probabilities  a lower bound on a risk that is convex or concave in the softmax, or in the sigmoids
 blocks       these, as blocks of a proposition
 
 Every step of an argument is exact. Where none is found, the proposition cites the certificate.

@@ -49,8 +49,8 @@ _REGULAR = {Shape.AFFINE, Shape.LOGARITHM, Shape.BOUNDED, Shape.POLYNOMIAL}
 _FLAT = {*_REGULAR, Shape.SQUARE}  # their second derivatives are bounded outright
 
 
-def curvature_text(losses: list[Formula], everywhere: Region) -> str | None:
-    """A paragraph that gives the bound M. None if the losses are not built in this way."""
+def curvature_text(losses: list[Formula], everywhere: Region, outright: bool = False) -> str | None:
+    """A paragraph that gives the bound M, `outright` if asked. None if the losses are not built in this way."""
     shapes = _Shapes(everywhere)
     found: set[Shape] = set()
     for loss in losses:
@@ -59,7 +59,7 @@ def curvature_text(losses: list[Formula], everywhere: Region) -> str | None:
             return None
         growing = [term for term, shape in terms.items() if shape not in _FLAT]
         rest = total(term for term in terms if term not in growing)
-        if growing and not all(_is_bounded_below(x, everywhere) for x in [*growing, rest]):
+        if growing and (outright or not all(_is_bounded_below(x, everywhere) for x in [*growing, rest])):
             return None
         found |= set(filter(None, terms.values()))
 
@@ -87,6 +87,15 @@ def curvature_text(losses: list[Formula], everywhere: Region) -> str | None:
             r"$R_{p}(u)$, the second derivatives of $R_{p}$ are at most some $M$ in size within a step of $u$."
         )
     return " ".join(sentences)
+
+
+def by_shares(x: Formula) -> Formula:
+    """With the terms that differ only in their softmax values taken together, so that e^z - σ·e^z is (1 - σ)·e^z."""
+    weights: dict[Formula, Formula] = {}
+    for term in summands(x):
+        rest = product(pair for pair in term.powers if pair[0].kind is not Kind.POSITIVE)
+        weights[rest] = weights.get(rest, ZERO) + term / rest
+    return total(rest * weight for rest, weight in weights.items())
 
 
 def _is_bounded_below(x: Formula, everywhere: Region) -> bool:

@@ -12,11 +12,24 @@ from functools import reduce
 from itertools import combinations, islice
 from math import inf
 
+from flint import fmpq, fmpq_poly
+
 from calgeom._answers.propositions.document import MOST_ROWS, Block, Continuation, length
-from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Formula, Kind, Unwritable, total
+from calgeom._answers.propositions.formulas.algebra import (
+    ONE,
+    ZERO,
+    Factor,
+    Formula,
+    Kind,
+    Unwritable,
+    numeral,
+    ratio,
+    total,
+)
 from calgeom._answers.propositions.formulas.calculus import derivative, opened, substituted
 from calgeom._answers.propositions.formulas.limits import limit
 from calgeom._answers.propositions.formulas.losses import score
+from calgeom._answers.propositions.formulas.polynomials import factorised, multiplied_out
 from calgeom._answers.propositions.formulas.typesetting import inline, latex
 from calgeom._answers.propositions.inequalities.blocks import display, listed, reasoned
 from calgeom._answers.propositions.inequalities.reasons import argument
@@ -75,6 +88,8 @@ def minimum_blocks(risk: Formula, at: Fraction) -> list[Block] | None:
     f = substituted(opened(risk), {score("0"): x.formula})
     if any(factor.kind is Kind.MAXIMUM for factor in f.factors):
         return None
+    with suppress(Unwritable, ArithmeticError):
+        return _by_one_zero(f, x, at)
     bend = total(plainest(term, line) for term in summands(derivative(derivative(f, {x: ONE}), {x: ONE})))
     least = Ranges(line, {x.formula: point(at)})(f)
     convexity = Tabulation(bend, line, Fraction(0))
@@ -96,6 +111,37 @@ def minimum_blocks(risk: Formula, at: Fraction) -> list[Block] | None:
                 *convexity.blocks(inside, "g", is_explained=any(any(row.slopes) for row in outside)),
             ]
     return None
+
+
+def _by_one_zero(f: Formula, x: Factor, at: Fraction) -> list[Block]:
+    """If f′ is x - at, times polynomials that have no real zero, or their inverses."""
+    slope = factorised(derivative(f, {x: ONE}))
+    multiples = {factor: ratio(factor.formula, x.formula - numeral(at)) for factor, k in slope.powers if k == ONE}
+    zero = next((factor for factor, c in multiples.items() if c), None)
+    if zero is None:
+        raise Unwritable
+    rest = Formula({monomial - {(zero, ONE)}: c * multiples[zero] for monomial, c in slope.terms.items()})
+    if len(slope.terms) != 1 or not all(_has_no_zero(factor.formula, x) for factor, _ in rest.powers):
+        raise Unwritable
+    if substituted(rest, {x: numeral(at)}).constant <= 0:
+        raise Unwritable
+    return [
+        Continuation(r"Write $x = u_{0}$. The derivative of the risk is $(x - u^*)\,g(x)$, where"),
+        display([f"g(x) = {latex(rest)}"]),
+        Continuation("No factor of $g$ has a real zero, by its discriminant or by Sturm's theorem, and $g(u^*) > 0$."),
+    ]
+
+
+def _has_no_zero(z: Formula, x: Factor) -> bool:
+    """False unless z is a polynomial in x. FLINT encloses the roots rigorously."""
+    coefficients = {}
+    for monomial, c in multiplied_out(z).terms.items():
+        degree = dict(monomial).get(x, ZERO).rational
+        if len(monomial) > bool(degree) or degree is None or degree < 0 or degree.denominator > 1:
+            return False
+        coefficients[int(degree)] = fmpq(c.numerator, c.denominator)
+    polynomial = fmpq_poly([coefficients.get(k, 0) for k in range(max(coefficients) + 1)])
+    return all(not root.imag.contains(0) for root, _ in polynomial.complex_roots())
 
 
 def _variables(x: Formula, region: Region) -> list[Factor]:

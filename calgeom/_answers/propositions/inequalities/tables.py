@@ -24,7 +24,7 @@ from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import Ranges, decimal_below, summands
 from calgeom._answers.propositions.notation import decimal
-from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range, between, point
+from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, Range, between, point
 from calgeom._provers.general.inequalities import middle
 from calgeom._support.budget import poll
 
@@ -54,7 +54,8 @@ class Tabulation:
         region = Region(dict(zip(self.variables, box, strict=True)))
         termwise = Ranges(region, {z.formula: side for z, side in region.sides.items()})  # with no side rounded
         found = termwise(x)
-        return found if x == self.x or found.is_bounded else Extents(region, termwise).of(x)
+        is_enough = found.low >= BOUNDED if x == self.x else found.is_bounded
+        return found if is_enough else Extents(region, termwise).of(x)
 
     def _row(self, box: Box, fixed: Sequence[bool]) -> Row | None:
         sides = list(box)
@@ -92,7 +93,8 @@ class Tabulation:
             yield [self._best_row((*box[:i], half, *box[i + 1 :])) for half in halves]
 
     def _progress(self, halves: list[Row]) -> tuple[int, Fraction | float]:
-        return sum(row.least >= self.level for row in halves), sum(min(row.least, self.level) for row in halves)
+        reached = [min(row.least, self.level) for row in halves]
+        return reached.count(self.level), -inf if -inf in reached else sum(reached)
 
     def rows(self, boxes: Sequence[Box] = ()) -> list[Row] | None:
         """For these parts of the region, or for all of it. None if they would not fit on a page."""

@@ -43,6 +43,7 @@ from calgeom._kernel.recovery.chart import OPEN_UNIT_INTERVAL
 from calgeom._support.text import latex_number
 
 _SHORT = 1000  # a larger denominator is rounded
+_INVERSE_OF_E = Fraction(368, 1000)  # rounded up
 
 
 def rounded(end: End, digits: int = 3) -> End:
@@ -150,7 +151,10 @@ class Ranges:
                 # x^a·(ln x)^k is bounded where x is.
                 is_paired = logarithm.args[0] == factor.formula and (a.rational or 0) > 0
                 if is_paired and self.factor(factor).is_bounded:
-                    found &= Range(BOUNDED, BOUNDED) * self._monomial(monomial - {(logarithm, k), (factor, a)})
+                    # The least x^a·ln x is -1/(a·e).
+                    pair = Range(End(-_INVERSE_OF_E / a.constant) if k == ONE else BOUNDED, BOUNDED)
+                    pair &= self._power(logarithm, k) * self._power(factor, a)
+                    found &= pair * self._monomial(monomial - {(logarithm, k), (factor, a)})
         return found
 
     def _power(self, factor: Factor, exponent: Formula) -> Range:

@@ -33,11 +33,11 @@ def least_constant(c: Certified, envelope: Envelope) -> list[Block]:
     if len(cases) > _MOST_CASES:
         raise Unwritable
     rows = []
-    for choices, weights in cases:
+    for _, weights in cases:
         mixture = Affine.combination(weights.values(), [Affine.of(p) for _, p in weights]).dense(c.n)
         level = sum(w * (envelope.height(p) + regrets[p][t] / constant) for (t, p), w in weights.items())
-        supposed = ", ".join(f"$({c.column(t)}, {names[p]})$" for t, p in choices)
-        shares = vector([weights.get(choice, Fraction(0)) for choice in choices])
+        supposed = ", ".join(f"$({t}, {names[p]})$" for t, p in weights)
+        shares = vector(weights.values())
         rows.append(
             [supposed, *(f"${x}$" for x in (shares, numeral(Fraction(level)), numeral(envelope.height(mixture))))]
         )
@@ -54,11 +54,11 @@ def least_constant(c: Certified, envelope: Envelope) -> list[Block]:
             r"\emph{The bound.} Write $r_{t}(p)$ for the target regret of $t$. On each $Q_{j}$ it is convex, and "
             r"$R_{p}(u) - G(p)$ is linear in $p$, so their ratio is largest at a vertex. Suppose that, at some $u$, "
             rf"each prediction $t$ has a ratio above ${numeral(constant)}$. Then each has a vertex $v$ with "
-            rf"$R_{{v}}(u) < G(v) + {scaled}$. The table goes through the possible pairs $(t, v)$. In each row the "
+            rf"$R_{{v}}(u) < G(v) + {scaled}$. Any such choice of pairs $(t, v)$ includes those of a row below. Its "
             "weights combine those inequalities into $R_{q}(u) < b$, where $q$ is that mixture of the vertices. But "
             r"$R_{q}(u) \ge G(q) \ge b$."
         ),
-        Table(["pairs", "weights", "$b$", "$G(q)$"], rows),
+        Table(["pairs", "weights", "$b$", "$G(q)$"], list(dict.fromkeys(map(tuple, rows)))),
         Continuation(f"So some prediction, and hence the link's own, has a ratio of at most ${numeral(constant)}$."),
         Paragraph(rf"\emph{{The constant.}} At $u = {vector(u)}$, every prediction has a ratio of at least that:"),
         Table(["$t$", "$v$", "$r_{t}(v)$", "$R_{v}(u) - G(v)$"], ratios),

@@ -4,7 +4,16 @@ from fractions import Fraction
 from itertools import combinations
 
 from calgeom._answers.propositions.certified import Certified, CertifiedLoss, read_vector
-from calgeom._answers.propositions.document import Block, Continuation, Items, Paragraph, Proposition, Table, details
+from calgeom._answers.propositions.document import (
+    PAGE,
+    Block,
+    Continuation,
+    Items,
+    Paragraph,
+    Proposition,
+    Table,
+    details,
+)
 from calgeom._answers.propositions.notation import combination, numeral, series, vector
 from calgeom._answers.propositions.optimality import target_risks
 from calgeom._answers.propositions.pages import fitted, step
@@ -99,7 +108,8 @@ def _chords(c: CertifiedLoss, proof: Json, bound: int) -> list[Block]:
             ),
             step(2 * len(optimal) * len(pairs), write, instead),
             Continuation(rf"Hence $d \ge {bound}$."),
-        ]
+        ],
+        1.6 * PAGE,
     )
 
 

@@ -7,11 +7,11 @@ from fractions import Fraction
 from functools import partial
 
 from calgeom._answers.propositions.certified import Certified, from_kernel, read_vector
-from calgeom._answers.propositions.document import Block, Citation, Paragraph, length
+from calgeom._answers.propositions.document import Block, Citation, Paragraph, height
 from calgeom._answers.propositions.dual_bounds import with_bounds_explained
 from calgeom._answers.propositions.formulas.algebra import Unwritable
 from calgeom._answers.propositions.notation import inequality_in_p, series, vector
-from calgeom._answers.propositions.pages import TWO_PAGES, Step, fitted, step
+from calgeom._answers.propositions.pages import TWO_PAGES, Step, fitted, room, step
 from calgeom._answers.propositions.smooth import is_symmetric, orbit_key
 from calgeom._answers.propositions.tilings import Envelope
 from calgeom._answers.propositions.writers.link_bounds import Pieces, with_constant, without_a_constant
@@ -77,15 +77,15 @@ def _written(c: Certified, envelopes: Sequence[Envelope]) -> list[Block]:
     def rest() -> list[Block]:
         blocks: list[Block] = []
         for other in others:
-            blocks += [_as_before(block) if block in said else block for block in fitted(other(""))]
-            if length(blocks) > TWO_PAGES or any(isinstance(block, Citation) for block in blocks):
+            blocks += [_as_before(block) if block in said else block for block in fitted(other(""), TWO_PAGES)]
+            if height(blocks) > TWO_PAGES or any(isinstance(block, Citation) for block in blocks):
                 raise Unwritable
         return blocks
 
     if others:
         instead = f"The certificate treats {count_text(len(others), 'more part')} of $P$ in the same way."
         parts.append(step(0, rest, instead))
-    return with_bounds_explained(c, fitted([*parts, *tightness(c)]))
+    return with_bounds_explained(c, fitted([*parts, *tightness(c)], room(c)))
 
 
 def _on_area(c: Certified, pieces: Pieces, area: Piece | None, envelope: Envelope, remark: str) -> list[Block | Step]:

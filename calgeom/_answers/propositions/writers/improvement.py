@@ -15,7 +15,7 @@ from calgeom._answers.propositions.document import (
     Paragraph,
     ProvedBound,
     details,
-    length,
+    height,
 )
 from calgeom._answers.propositions.forms import LossForm, TooLong, in_best_form, introduction
 from calgeom._answers.propositions.formulas.algebra import Formula, numeral
@@ -25,6 +25,7 @@ from calgeom._answers.propositions.lemmas import OPENING, lemmas, lemmas_under_p
 from calgeom._answers.propositions.likeness import Earlier
 from calgeom._answers.propositions.moves import Vertex, cut_blocks, fall_blocks, region_of
 from calgeom._answers.propositions.notation import combination, conditions_in_p, in_p
+from calgeom._answers.propositions.pages import room
 from calgeom._answers.propositions.smooth import is_symmetric, is_symmetry, up_to_symmetry
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
@@ -41,7 +42,6 @@ from calgeom._model.outcome import Json
 from calgeom._support.text import count_text
 
 _FEW_SCORES = 3  # the inequalities that make one of these the largest are listed
-_ROOM = 4000  # characters of plain text for the moves, which with the rest is about two pages
 
 
 class Cut(NamedTuple):
@@ -131,21 +131,17 @@ def _moves(
     domain = " Each move below stays in the domain." if c.claim.psi.domain else ""
 
     def write(losses: LossForm) -> list[Block]:
+        opening: list[Block] = [Paragraph(OPENING + domain), *introduction(losses, labels)]
+        opening += lemmas_for([cut.entry["proof"] for cut in proved])
+        closing = [*[Paragraph(" ".join(remarks))] * bool(remarks), *curvature_blocks(losses, labels, {})]
         shown: list[list[Block]] = []
         for blocks in cases(losses, proved):
             shown.append(blocks)
-            if len(proved) > 1 and sum(map(length, shown)) > _ROOM:
+            if len(proved) > 1 and sum(map(height, [opening, *shown, closing])) > room(c):
                 others = count_text(len(proved) - 1, "further case")
                 shown[1:] = [[TooLong(f"The certificate treats {others} in this way.")]]
                 break
-        return [
-            Paragraph(OPENING + domain),
-            *introduction(losses, labels),
-            *lemmas_for([cut.entry["proof"] for cut in proved]),
-            *chain.from_iterable(shown),
-            *[Paragraph(" ".join(remarks))] * bool(remarks),
-            *curvature_blocks(losses, labels, {}),
-        ]
+        return [*opening, *chain.from_iterable(shown), *closing]
 
     return in_best_form(c, write)
 

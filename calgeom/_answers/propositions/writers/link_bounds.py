@@ -104,7 +104,7 @@ def with_constant(c: Certified, envelope: Envelope, pieces: Pieces, constant: Fr
                     raise Unwritable
             if conditions.bounds:
                 lines.append(f"At ${name}$, $G = {latex_number(envelope.height(p))}$. {conditions.sentences(regrets)}")
-            if sum(map(len, lines)) > 3 * TWO_PAGES:  # LaTeX is longer than its text, but not that much
+            if Items(lines).height() > TWO_PAGES:
                 raise Unwritable
         return [Continuation(_COVERED), Items(lines)] if lines else [Continuation("There is no such vertex.")]
 

@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 
 from calgeom._answers.propositions.certified import Certified, read_nodes, read_rows, read_vector
 from calgeom._answers.propositions.compositions import ComposedLosses
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, Paragraph, details, length
-from calgeom._answers.propositions.formulas.algebra import Factor, Formula, Unwritable, numeral, total
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, Paragraph, details, height
+from calgeom._answers.propositions.formulas.algebra import Factor, Formula, Unwritable, log, numeral, ratio, total
 from calgeom._answers.propositions.formulas.calculus import shortest
 from calgeom._answers.propositions.formulas.conversion import from_term
-from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses
+from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses, softmax
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
 from calgeom._answers.propositions.inequalities.floors import floor_blocks, minimum_blocks
+from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, in_shares, tangent_blocks
 from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.samples import samples
@@ -26,6 +28,7 @@ from calgeom._answers.propositions.inequalities.termwise import bounds_text
 from calgeom._answers.propositions.moves import region_of
 from calgeom._answers.propositions.notation import decimal, listing, vector
 from calgeom._answers.propositions.optimality import distribution_names, target_risks
+from calgeom._answers.propositions.pages import room
 from calgeom._answers.propositions.smooth import expressions
 from calgeom._answers.propositions.writers.charts import WriteProof
 from calgeom._answers.propositions.writers.improvement import falls_under
@@ -35,6 +38,7 @@ from calgeom._exact.numbers import Vector
 from calgeom._expression.builder import Builder
 from calgeom._expression.floating import FloatProgram
 from calgeom._expression.form import Form
+from calgeom._kernel import affine
 from calgeom._kernel.calculus import terms
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, Range
 from calgeom._kernel.cover import link_pieces
@@ -48,8 +52,7 @@ from calgeom._kernel.refutation.separation import require_defined_everywhere
 from calgeom._model.outcome import Json
 from calgeom._support.text import exact_text, latex_number, list_text
 
-_SHORT = 12  # symbols of a constant that is given exactly
-_ROOM = 5000  # characters of plain text, which with the statement is about two pages
+_SHORT = 64  # characters of a constant that is given exactly
 _ENDS_WRONG = r"So every sequence with $R_{p}(u) \to H(p)$ ends where the link is wrong."
 _BOUNDING = (
     "The certificate proves this by bounding the risk on boxes that cover all scores, out to infinity, in interval "
@@ -59,13 +62,17 @@ _BOUNDING = (
 
 def write_separation(c: Certified) -> list[Block]:
     p = read_vector(c.proof["p"])
-    try:
-        blocks = _separation_in_full(c, p)
-    except (Unwritable, ArithmeticError):
-        risk = c.scores.expression(Affine.combination(p, c.form.outputs))
-        shown: list[Block] = [Continuation("The surrogate risk is"), Display([f"R_{{p}}(u) = {risk}."])]
-        blocks = [*details(c.n, lambda: shown, "Consider the surrogate risk."), _gap(c, p), Citation(_BOUNDING)]
-    return [Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')}"), *blocks, Paragraph(_ENDS_WRONG)]
+    return [Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')}"), *_separated(c, p), Paragraph(_ENDS_WRONG)]
+
+
+def _separated(c: Certified, p: Vector) -> list[Block]:
+    for write in (_by_tangents, _by_boxes):
+        with suppress(Unwritable, ArithmeticError):
+            if height(blocks := write(c, p)) <= room(c):
+                return blocks
+    risk = c.scores.expression(Affine.combination(p, c.form.outputs))
+    shown: list[Block] = [Continuation("The surrogate risk is"), Display([f"R_{{p}}(u) = {risk}."])]
+    return [*details(c.n, lambda: shown, "Consider the surrogate risk."), _gap(c, p), Citation(_BOUNDING)]
 
 
 def _gap(c: Certified, p: Vector) -> Block:
@@ -82,23 +89,58 @@ def _gap(c: Certified, p: Vector) -> Block:
     )
 
 
-def _separation_in_full(c: Certified, p: Vector) -> list[Block]:
+def _right_pieces(c: Certified, p: Vector) -> tuple[Surrogate, dict[str, tuple[int, list[affine.Affine]]]]:
+    """The surrogate with the link's nodes, and the pieces of the link whose predictions are optimal."""
+    psi = c.claim.psi
+    link = c.claim.given_link()
+    program = with_link_nodes(psi, link)
+    pieces = link_pieces(link, program.size, list(filter(psi.is_rational_affine, psi.domain)), c.proof)
+    return program, {j: (t, rows) for j, (t, rows) in pieces.items() if t in c.columns.optimal(p)}
+
+
+def _by_tangents(c: Certified, p: Vector) -> list[Block]:
+    """A row of the link that is not linear in the softmax is not used."""
+    program, pieces = _right_pieces(c, p)
+    within = next(iter(ListedLosses(c.claim.psi).softmaxes()), None)
+    if within is None:
+        raise Unwritable
+    losses = ListedLosses(program, within=within)
+    labels = within.labels
+
+    def linear(row: affine.Affine) -> Vector | None:
+        x = losses.value(row)
+        for i, j in permutations(labels, 2):
+            if ratio(x, log(softmax(i).formula / softmax(j).formula)) > 0:
+                x = softmax(i).formula - softmax(j).formula
+        return in_shares(x, labels)
+
+    regions = [
+        (f"Where the link may predict ${c.column(t)}$,", list(filter(None, map(linear, rows))))
+        for t, rows in pieces.values()
+    ]
+    risk = total(losses.of(str(y)).scaled(x) for y, x in enumerate(p) if x)
+    return [
+        Continuation(f"{losses.softmax_words()} The surrogate risk is"),
+        display([f"R_{{p}} = {latex(risk)}"]),
+        _gap(c, p),
+        *tangent_blocks(risk, labels, number(c.proof["level"]), regions),
+    ]
+
+
+def _by_boxes(c: Certified, p: Vector) -> list[Block]:
     losses = _without_softmax(c.claim.psi)
     risk = total(losses.of(str(y)).scaled(x) for y, x in enumerate(p) if x)
     blocks = [*losses.definitions([f"R_{{p}}(u) = {latex(risk)}"], "The surrogate risk is"), _gap(c, p)]
-    link = c.claim.given_link()
-    if link.nodes:  # a box cannot follow a curved wall
-        raise Unwritable
-    program = with_link_nodes(c.claim.psi, link)
-    for j, (t, rows) in link_pieces(link, program.size, [], c.proof).items():
-        if t in c.columns.optimal(p):
-            region = region_of(c.proof["pieces"][j]["chart"], program, rows)
-            bound = floor_blocks("R_{p}", risk, numeral(number(c.proof["level"])), region)
-            if bound is None or length([*blocks, *bound]) > _ROOM:
-                raise Unwritable
-            sides = [_side_text(region, x) for x in region.meanings if region.sides[x] != Range()]
-            where = f"we have {list_text(sides, most=len(sides))}" if sides else "we use nothing about the scores"
-            blocks += [Paragraph(f"On a region that predicts ${c.column(t)}$, {where}."), *bound]
+    program, pieces = _right_pieces(c, p)
+    for j, (t, rows) in pieces.items():
+        region = region_of(c.proof["pieces"][j]["chart"], program, [*rows, *program.domain])
+        bound = floor_blocks("R_{p}", risk, numeral(number(c.proof["level"])), region)
+        if bound is None or height([*blocks, *bound]) > room(c):
+            raise Unwritable
+        sides = [_side_text(region, x) for x in region.meanings if region.sides[x] != Range()]
+        where = f"we have {list_text(sides, most=len(sides))}" if sides else "we use nothing about the scores"
+        domain = " of the domain" * bool(program.domain)
+        blocks += [Paragraph(f"On a region{domain} that predicts ${c.column(t)}$, {where}."), *bound]
     return blocks
 
 
@@ -113,8 +155,6 @@ def _without_softmax(psi: Surrogate) -> ComposedLosses:
         require_defined_everywhere(psi, first=psi.dim)
     except Invalid:
         raise Unwritable from None
-    if psi.domain:
-        raise Unwritable
     return ComposedLosses(psi)
 
 
@@ -241,18 +281,25 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
         return total(losses.of(str(y)) * from_term(w, {}) for y, w in enumerate(weights) if w)
 
     def claim(region: Region) -> Block:
-        value = f"= {latex(least)}" if least.size <= _SHORT else rf"\approx {decimal(samples(region)(least)[0, 0])}"
-        return Continuation(f"So ${subject} {value}$. We show that no scores have a lower risk.")
+        is_short = least.size <= _SHORT and len(latex(least)) <= _SHORT
+        value = f"= {latex(least)}" if is_short else rf"\approx {decimal(samples(region)(least)[0, 0])}"
+        return Continuation(f"Then ${subject} {value}$. We show that no scores have a lower risk.")
 
     def by_monotonicity(region: Region) -> list[Block] | None:
         with suppress(Unwritable, ArithmeticError):
             losses = _without_softmax(psi)
             risk = risk_in(losses)
             bound = floor_blocks(risk_name, risk, least, region)
-            if not bound and psi.dim == 1 and (at := path[0].rational) is not None:
+            if not bound and psi.dim == 1 and not psi.domain and (at := path[0].rational) is not None:
                 bound = minimum_blocks(risk, Fraction(at))
             if bound:
                 return [*losses.definitions([f"{risk_name}(u) = {latex(risk)}"], words), claim(region), *bound]
+        return None
+
+    def at_corners(region: Region) -> list[Block] | None:
+        with suppress(Unwritable, ArithmeticError):
+            losses = _without_softmax(psi).listed
+            return [claim(region), *corner_blocks(risk_name, risk_in(losses), least, losses.scores)]
         return None
 
     def write() -> list[Block]:
@@ -260,7 +307,9 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
         plain = region_of(entry["chart"], psi, psi.domain)
         region = replace(plain, softmax=losses.softmax)
         risk = shortest(risk_in(losses))
-        if not argument(risk - least, region, NONNEGATIVE, 0) and (blocks := by_monotonicity(plain)):
+        if not argument(risk - least, region, NONNEGATIVE, 0) and (
+            blocks := at_corners(plain) or by_monotonicity(plain)
+        ):
             return blocks
         letter = losses.softmax_words() if entry is c.proof["distributions"][0] else ""
         return [
@@ -270,7 +319,9 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
             *reasoned(excess, risk - least, region, NONNEGATIVE),
         ]
 
-    return written(write, f"The certificate shows that no scores have a risk below ${subject}$.", c.n)
+    instead = f"The certificate shows that no scores have a risk below ${subject}$."
+    blocks = written(write, instead, c.n)
+    return blocks if height(blocks) <= room(c) / len(c.proof["distributions"]) else [Citation(instead)]
 
 
 def _functions_of_s(builder: Builder, entry: Json) -> list[Affine]:

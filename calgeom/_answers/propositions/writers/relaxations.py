@@ -19,7 +19,7 @@ def write_unconstrained(write_proof: WriteProof, c: Certified) -> list[Block]:
     opening = (
         r"\emph{The constraint plays no part.} Adding one number to every score changes no loss, and brings any $u$ "
         "into the domain. So the least risk is the same as if the scores were free, and it is enough to prove the "
-        rf"claim for all $u \in \mathbb{{R}}^{{{c.form.dim}}}$."
+        "claim with no constraint on the scores."
     )
     return [Paragraph(opening), *write_proof(after(c, UNCONSTRAINED))]
 

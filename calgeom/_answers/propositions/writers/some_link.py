@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from calgeom._answers.propositions.certified import Certified, read_vector
 from calgeom._answers.propositions.document import Block, Citation, Paragraph, ProvedBound
 from calgeom._answers.propositions.dual_bounds import with_bounds_explained
-from calgeom._answers.propositions.pages import Step, fitted, step
+from calgeom._answers.propositions.pages import Step, fitted, room, step
 from calgeom._answers.propositions.tilings import Envelope
 from calgeom._answers.propositions.writers.best_link import least_constant
 from calgeom._exact.numbers import dot
@@ -29,7 +29,7 @@ def _link(envelope: Envelope) -> Paragraph:
 
 
 def _finished(c: Certified, parts: Sequence[Block | Step]) -> list[Block]:
-    return with_bounds_explained(c, fitted(parts))
+    return with_bounds_explained(c, fitted(parts, room(c)))
 
 
 def write_vertices(c: Certified) -> list[Block]:
@@ -85,7 +85,7 @@ def write_best_link(c: Certified) -> list[Block]:
     ]
     if c.document["regret_constant"] is None:
         return _finished(c, [*envelope.bayes_risk(predictions), *some_constant])
-    with_least = fitted([*envelope.bayes_risk(), step(0, lambda: least_constant(c, envelope), some_constant)])
+    with_least = fitted([*envelope.bayes_risk(), step(0, lambda: least_constant(c, envelope), some_constant)], room(c))
     if some_constant[0] in with_least:
         return _finished(c, [*envelope.bayes_risk(predictions), *some_constant])
     return with_bounds_explained(c, with_least)

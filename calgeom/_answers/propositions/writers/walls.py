@@ -13,6 +13,7 @@ from calgeom._answers.propositions.document import Block, Citation, Continuation
 from calgeom._answers.propositions.formulas.algebra import Kind, Unwritable, numeral, total
 from calgeom._answers.propositions.formulas.calculus import shortest, substituted
 from calgeom._answers.propositions.formulas.losses import ListedLosses, score
+from calgeom._answers.propositions.formulas.polynomials import factorised
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display
 from calgeom._answers.propositions.inequalities.termwise import number, rounded
@@ -45,6 +46,7 @@ from calgeom._kernel.format1.convex.proper import cut_checker
 from calgeom._kernel.format1.convex.walls import is_level
 from calgeom._model.derivatives import Derivatives, Kink, constant_direction
 from calgeom._model.outcome import Json
+from calgeom._provers.bounds.rounding import root_above
 from calgeom._support.text import count_text, latex_number
 
 _WRITTEN_CUTS = 6
@@ -121,12 +123,28 @@ def _derivatives(c: Certified, wall: Affine, direction: Affine) -> list[str]:
             if not derivatives.builder.is_constant(rate):
                 formula = shortest(substituted(losses.rate(losses.all[y], speeds), place))
                 if not any(factor.kind is Kind.STEP for factor in formula.factors):
+                    with suppress(Unwritable):  # it may be a constant in disguise
+                        formula = min(formula, factorised(formula), key=lambda form: bool(form.powers))
                     texts[y] = latex(formula)
     return texts
 
 
-def _cut_blocks(c: Certified, cut: Cut) -> list[Block]:
-    """The derivatives on the wall, and what follows from them."""
+def _is_other_side(c: Certified, cut: Cut, other: Cut) -> bool:
+    """Whether the other is the same argument from across the wall, where the losses have no kink."""
+    entries = cut.entry, other.entry
+    if any(entry["drop"] != entry["direction"] or any(entry.get("multipliers", ())) for entry in entries):
+        return False
+    direction = read_affine(cut.entry["direction"])
+    return (
+        (cut.row.unit(), direction, Affine.of(cut.form))
+        == (-other.row.unit(), -read_affine(other.entry["direction"]), -Affine.of(other.form))
+        and cut.entry["label"] == other.entry["label"]
+        and is_level(c.claim.psi, direction.terms)
+    )
+
+
+def _cut_blocks(c: Certified, cut: Cut, has_other_side: bool, said: set[str]) -> list[Block]:
+    """The derivatives on the wall, and what follows from them. What has been `said` is not repeated."""
     side = c.scores.inequality(cut.row)
     wall = c.scores.equation(cut.row)
     direction = -read_affine(cut.entry["direction"])
@@ -163,13 +181,15 @@ def _cut_blocks(c: Certified, cut: Cut) -> list[Block]:
             "a fixed amount."
         )
     excluded = inequality_in_p(-Affine.of(cut.form), c.n, strict=True)
-    blocks.append(
-        Continuation(
-            rf"With $D = {vector(cut.form)}$, the derivative of $\psi_{{y}}$ is at most {scale}. So if ${excluded}$, "
-            f"the risk falls there at a rate that is bounded away from $0$. {beyond}"
-        )
-    )
-    return blocks
+    outcome = f"So if ${excluded}$, the risk falls there at a rate that is bounded away from $0$. {beyond}"
+    if beyond in said:
+        outcome = f"So the risk falls, as before, if ${excluded}$."
+    said.add(beyond)
+    if has_other_side:
+        opposite = inequality_in_p(Affine.of(cut.form), c.n, strict=True)
+        outcome += rf" On the other side, $-\delta$ and $-D$ show that it falls if ${opposite}$."
+    bound = rf"With $D = {vector(cut.form)}$, the derivative of $\psi_{{y}}$ is at most {scale}."
+    return [*blocks, Continuation(f"{bound} {outcome}")]
 
 
 def _walls_blocks(c: Certified, cuts: Sequence[Cut]) -> list[Block]:
@@ -186,15 +206,21 @@ def _walls_blocks(c: Certified, cuts: Sequence[Cut]) -> list[Block]:
     if any(are_level) and not all(are_level):
         opening += " (One-sided derivatives are treated separately.)"
     blocks: list[Block] = [Paragraph(opening + " Write $e_{j}$ for the unit vectors.")]
-    shown = list(distinct.values())[:_WRITTEN_CUTS]
+    walls: list[tuple[Cut, bool]] = []  # each with whether its other side is alike
+    for cut in distinct.values():
+        earlier = enumerate(walls[:_WRITTEN_CUTS])
+        if (i := next((i for i, (other, _) in earlier if _is_other_side(c, cut, other)), None)) is None:
+            walls.append((cut, False))
+        else:
+            walls[i] = walls[i][0], True
+    shown = walls[:_WRITTEN_CUTS]
+    said: set[str] = set()
     instead = (
         "The certificate gives, for each wall, a direction along which the risk falls if $p$ is on the wrong side."
     )
-    blocks += details(len(shown), lambda: [block for cut in shown for block in _cut_blocks(c, cut)], instead)
-    if len(distinct) > len(shown):
-        blocks.append(
-            Citation(f"The certificate treats {count_text(len(distinct) - len(shown), 'more wall')} in this way.")
-        )
+    blocks += details(len(shown), lambda: [block for each in shown for block in _cut_blocks(c, *each, said)], instead)
+    if more := len(walls) - len(shown):
+        blocks.append(Citation(f"The certificate treats {count_text(more, 'more wall')} in this way."))
     if symmetric and len(distinct) < len({cut.row.unit() for cut in cuts}):
         blocks.append(Paragraph("The other walls follow by permuting the labels and the scores together."))
     return blocks
@@ -222,7 +248,7 @@ def _bound_blocks(c: Certified, pieces: Mapping[str, tuple[int, list[affine.Affi
     psi = c.claim.psi
     checked = cut_checker(psi, c.proof)
     curvature = Curvature(psi)
-    values = {}  # of K and of the least scale, each with its c²
+    combinations = []  # each has, for some walls, the weight, K and the least scale
     heaviest = Fraction(0)
     for j, (t, rows) in pieces.items():
         entry = c.proof["pieces"][j]
@@ -230,26 +256,34 @@ def _bound_blocks(c: Certified, pieces: Mapping[str, tuple[int, list[affine.Affi
         forms = [{y: d for y, d in enumerate(cut.form) if d} for cut in cuts]
         for _, _, weights in regret_weights(c.claim, forms, t, entry["areas"]):
             heaviest = max(heaviest, sum(weights.values(), Fraction(0)))
-            for cut in (cuts[i] for i, weight in weights.items() if weight and "proper" not in c.proof):
-                bend = curvature([cut.direction])
-                least = rounded(End(cut.least_scale)).value
-                values[bend, least] = 2 * bend / least**2
-    if not values:
+            used = [(w, cuts[i]) for i, w in weights.items() if w and "proper" not in c.proof]
+            combinations.append([(w, curvature([x.direction]), rounded(End(x.least_scale)).value) for w, x in used])
+    if not any(combinations):
         return proper_bound(c, heaviest) if "proper" in c.proof else []
-    (bend, least), square = max(values.items(), key=lambda pair: pair[1])
+    worst = max(combinations, key=_squared_sum)
     is_scaled = any(cut["label"] is not None for entry in c.proof["pieces"].values() for cut in entry["cuts"])
-    shown = rf"$K = {latex_number(bend)}$" + (rf" and $m \ge {number(least)}$" if is_scaled else "")
+    terms = [
+        series([f"w = {latex_number(w)}", f"K = {latex_number(bend)}", *[rf"m \ge {number(least)}"] * is_scaled])
+        for w, bend, least in worst
+    ]
+    root = rf"\sqrt{{2K}}{'/m' * is_scaled}"
     return [
         Paragraph(
             rf"\emph{{The bound.}} Along $\delta$, {CURVATURES}. "
             r"So that of each $\psi_{y}$ is at most some $K$, and a slope $s$ means a regret of at "
-            f"least $s^2/(2K)$. {'Here' if len(values) == 1 else 'On the worst wall,'} {shown}. Hence "
-            rf"$-p \cdot D$ is at most $\sqrt{{2K}}{'/m' * is_scaled}$ times the root of the regret. In each region, "
-            r"the target regret is at most a combination of these $-p \cdot D$, with weights that add up to at most "
-            f"${latex_number(heaviest)}$. The product of these two numbers is the constant."
+            rf"least $s^2/(2K)$. Hence $-p \cdot D$ is at most ${root}$ times the root of the regret. In each region, "
+            r"the target regret is at most a combination of these $-p \cdot D$, with weights $w$. The constant is the "
+            rf"largest sum of their $w {root}$, which has a wall with {', and one with '.join(terms)}."
         ),
-        ProvedBound(True, square * heaviest**2),
+        ProvedBound(True, _squared_sum(worst)),
     ]
+
+
+def _squared_sum(terms: Sequence[tuple[Fraction, Fraction, Fraction]]) -> Fraction:
+    """Of the w·√(2K)/m. It is exact if the roots are rational multiples of each other."""
+    squares = [2 * bend * (w / least) ** 2 for w, bend, least in terms]
+    largest = max(squares, default=Fraction(0))
+    return largest and largest * sum(root_above(square / largest) for square in squares) ** 2
 
 
 def conclusion_blocks(c: Certified, confined: Sequence[tuple[int, Sequence[Affine]]]) -> list[Block]:

@@ -7,7 +7,7 @@ from calgeom._answers.propositions.document import Block, Citation, Continuation
 from calgeom._answers.propositions.dual_bounds import dual_bound, with_bounds_explained
 from calgeom._answers.propositions.notation import vector
 from calgeom._answers.propositions.optimality import conclusion_at, distribution_names, target_risks
-from calgeom._answers.propositions.pages import Step, fitted, step
+from calgeom._answers.propositions.pages import Step, fitted, room, step
 from calgeom._exact.numbers import Vector, dot
 from calgeom._model.outcome import Json
 from calgeom._support.text import latex_number
@@ -25,7 +25,7 @@ def write_witness(c: Certified) -> list[Block]:
         instead = [Paragraph(opening), Citation("The certificate shows by duality that no $u$ has less risk.")]
         parts.append(step(sum(map(bool, p)), partial(_optimality, c, opening, name, p, entry), instead))
         parts.append(Continuation(target_risks(c, p, name)))
-    return with_bounds_explained(c, fitted([*parts, Paragraph(conclusion_at(c, "u^*", points))]))
+    return with_bounds_explained(c, fitted([*parts, Paragraph(conclusion_at(c, "u^*", points))], room(c)))
 
 
 def _optimality(c: Certified, opening: str, name: str, p: Vector, entry: Json) -> list[Block]:

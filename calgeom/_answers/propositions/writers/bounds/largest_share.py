@@ -18,7 +18,7 @@ from calgeom._answers.propositions.inequalities.blocks import display, reasoned
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import number as shown
-from calgeom._answers.propositions.notation import in_p, numeral
+from calgeom._answers.propositions.notation import combination, in_p, numeral
 from calgeom._exact.affine import Affine
 from calgeom._kernel.affine import minus
 from calgeom._kernel.calculus.ranges import NONNEGATIVE
@@ -57,7 +57,7 @@ def _below(x: Any) -> Any:
 def _move(shape: Shape, n: int, size: Fraction) -> _Move:
     least = _below(extremes(steepness(shape.f), min(Fraction(1, n), MARKS[MARKS.index(HALF) - 1]), HALF)[0])
     largest = [-_below(-extremes(curvature(x), (1 - size) / n, (1 + size) / 2)[1]) for x in shape]
-    gain = least * size - (largest[0] / 2 + largest[1]) * log_above(1 / (1 - size**2))
+    gain = least * size - largest[0] * size**2 / 2 - largest[1] * log_above(1 / (1 - size**2))
     return _Move(_below(gain), size, least, largest)
 
 
@@ -100,7 +100,7 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
     n = len(shares)
     chart = Chart(c.claim.psi, entry["chart"], link.nodes)
     risk = read_risk(parts_by_share(c.claim.psi, chart, shares, entry), c.n, shares, entry)
-    move = max(_move(risk.shape, n, Fraction(k, 10)) for k in range(1, 10))
+    move = max(_move(risk.shape, n, Fraction(k, 20)) for k in range(1, 20))
     has_g = bool(risk.shape.g)
     try:
         f, g = map(_formula, risk.shape)
@@ -119,7 +119,10 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
     tie = "x = 1/2" if n == 2 else rf"1/{n} \le x \le 1/2"
     size = shown(move.size)
     limits = f"$z^2 F'' \\le {shown(move.curvatures[0])}$" + f" and $z^2 G'' \\le {shown(move.curvatures[1])}$" * has_g
-    total = shown(move.curvatures[0] / 2 + move.curvatures[1])
+    bend, other = move.curvatures
+    fall = combination([(move.steepness, r"\,\alpha \varepsilon"), (-bend / 2, r"\,\alpha^2")], shown)
+    concavity = rf" Also $\ln(1 - \alpha^2) \ge \varepsilon^2 \ln(1 - {shown(move.size**2)})$." * bool(other)
+    fall += rf" + {shown(other)} \ln(1 - \alpha^2)" * bool(other)
     moves = sum(len(cell["moves"]) for cell in entry["cells"])
     return [
         Paragraph(
@@ -140,17 +143,13 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
             rf"move $\alpha x$ from $z_{{t}}$ to $z_{{s}}$, with $\alpha = {size}\,\varepsilon$. Both stay in "
             rf"$[{numeral((1 - move.size) / n)}, {numeral((1 + move.size) / 2)}]$, where {limits}. (Each of these "
             r"bounds is on a function of one variable.) If $z^2 F'' \le M$, then $F(x + ax) \le F(x) + a x F'(x) + "
-            r"M (a - \ln(1 + a))$. Taking $a = \pm\alpha$ shows that the risk falls by at least"
+            rf"M (a - \ln(1 + a))${', and likewise for $G$' * has_g}. Take $a = \pm\alpha$, and"
+            r" note that $\mu_{s} + \mu_{t} \le 1$. For "
+            r"$\alpha \le \varepsilon$, Pinsker's inequality gives $(1 + \varepsilon) \ln(1 + \alpha) + "
+            rf"(1 - \varepsilon) \ln(1 - \alpha) \ge 2 \alpha \varepsilon - \alpha^2$.{concavity} So the risk falls "
+            "by at least"
         ),
-        Display(
-            [
-                rf"{shown(move.steepness)}\,\alpha \varepsilon + {total} \ln(1 - \alpha^2) \ge "
-                rf"{shown(move.gain)}\,\varepsilon^2,"
-            ]
-        ),
-        Continuation(
-            rf"since $\ln(1 - \alpha^2) \ge \varepsilon^2 \ln(1 - {shown(move.size**2)})$ for $\varepsilon \le 1$."
-            + " That is the bound, and calibration follows." * (not follows_a_proof)
-        ),
+        Display([rf"{fall} \ge {shown(move.gain)}\,\varepsilon^2."]),
+        Continuation("That is the bound, and calibration follows."),
         ProvedBound(True, 1 / move.gain / scale**2, f"It follows the proof below, with {moves} moves in place of one."),
     ]

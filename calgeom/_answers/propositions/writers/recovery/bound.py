@@ -1,15 +1,17 @@
 """A regret bound by Pinsker's inequality or Cauchy–Schwarz, which a reader can check by hand.
 
 These are the checker's two short proofs, with variances that are short to write. The certificate's constant may be
-smaller, and then a remark says where it comes from.
+smaller. Then a table of its lines follows, or if that would be long, a remark says where it comes from.
 """
 
 from __future__ import annotations
 
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from calgeom._answers.propositions.document import (
     Continuation,
     Paragraph,
     ProvedBound,
+    height,
 )
 from calgeom._answers.propositions.formulas import algebra
 from calgeom._answers.propositions.formulas.algebra import Unwritable
@@ -36,7 +39,9 @@ from calgeom._answers.propositions.notation import (
     series,
     vector,
 )
+from calgeom._answers.propositions.pages import room
 from calgeom._answers.propositions.writers.bounds.convex import lines_words
+from calgeom._answers.propositions.writers.recovery.lines import checked_pairs, line_blocks
 from calgeom._answers.propositions.writers.recovery.reading import Group, Reading
 from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
@@ -44,12 +49,16 @@ from calgeom._kernel.calculus.ranges import NONNEGATIVE, End
 from calgeom._kernel.recovery.counting import squared_constant_of_count
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
 from calgeom._kernel.regret import cauchy_schwarz, pinsker
-from calgeom._kernel.regret.divergences import Quadratic
+from calgeom._kernel.regret.bound import stated_square
+from calgeom._kernel.regret.divergences import UNIT_SPAN, Bernoulli, Poisson, Quadratic
 from calgeom._kernel.regret.pairs import Means, above_least
 from calgeom._provers.common.symbolic import symbolic
 
 _MOST_PAIRS = 1100
+_MOST_FOR_LINES = 33  # predictions
+_BEFORE_THE_BOUND = 20  # lines of a page
 _LONGEST_RATIO = 40  # symbols
+_LONGEST_SEARCHED = 70  # a search for an argument about a longer one takes seconds, and seldom succeeds
 _LONGEST_DENOMINATOR = 10**4
 _WORTHWHILE = Fraction(9, 10)  # the second proof is the longer one
 _BY_ENCLOSURES = r"It encloses $f''/f'^2$ on short intervals, which gives an inequality like Pinsker's."
@@ -67,6 +76,16 @@ class Pair(NamedTuple):
     """The conditions on the estimates that hold there, if other multiples of them may serve as the slopes."""
 
 
+class _Proof(NamedTuple):
+    """One of the two short proofs."""
+
+    of_pair: Callable[[Any, bool], Any]
+    """Its c², from a pair's slopes and whether that is homogeneous."""
+    ceiling: Callable[[Any], Any]
+    """A c² for all the pairs of some scores."""
+    blocks: Callable[[], list[Block]]
+
+
 def _above(x: Fraction) -> Fraction:
     return Fraction(-rounded(End(-x)).value)
 
@@ -76,19 +95,24 @@ def _variance(group: Group, known: Fraction) -> tuple[Fraction, list[Block]]:
     ratio = plainest(group.slope(group.q) / group.gap, group.region)
     if ratio.rational is not None:
         return ratio.rational, [Continuation(f"Here $q'/(g' - f') = {latex(ratio)}$.")]
-    largest = np.nanmax(samples(group.region)(ratio))
+    at = samples(group.region)
+    largest = np.nanmax(at(ratio))
     candidates = []
-    if 0 < largest < 1e6:
+    if 0 < largest < 1e6 and ratio.size <= _LONGEST_SEARCHED:
         candidates = [Fraction(largest).limit_denominator(24), _above(Fraction(1.05 * largest))]
     for candidate in candidates:
         slack = algebra.numeral(candidate) - ratio
-        if found := argument(slack, group.region, NONNEGATIVE):
+        if found := argument(slack, group.region, NONNEGATIVE, 2 if ratio.size <= _LONGEST_RATIO else 1):
             name = f"{numeral(candidate)} - q'/(g' - f')"
             if found.equals is None and not found.parts:
                 name += f" = {latex(slack)}"
-            return candidate, reasoned(name, slack, group.region, NONNEGATIVE)
+            return candidate, reasoned(name, slack, group.region, NONNEGATIVE, found=found)
     formula = f" = {latex(ratio)}" if ratio.size <= _LONGEST_RATIO else ""
-    text = f"The function $q'/(g' - f'){formula}$ of one variable stays below ${shown(_above(known))}$."
+    peak = decimal(at(group.z.formula).flat[np.nanargmax(at(ratio))], 2)
+    text = (
+        f"The function $q'/(g' - f'){formula}$ of one variable stays below ${shown(_above(known))}$, as its graph "
+        f"shows. At $z = {peak}$ it is about ${decimal(largest, 2)}$."
+    )
     return _above(known), [Continuation(text)]
 
 
@@ -172,11 +196,12 @@ def _by_cauchy_schwarz(reading: Reading, means: Means, reasons: list[Block], sym
         blocks += _softmax_blocks(reading, means, symbols)
         blocks.append(
             Continuation(
-                rf"By Pinsker's inequality that is at least ${twice} (\beta \cdot e / r)^2{f' / {w}' * bool(w)}$, "
+                rf"By Pinsker's inequality that is at least ${twice * (twice != '1')} (\beta \cdot e / r)^2"
+                f"{f' / {w}' * bool(w)}$, "
                 r"where $r$ is the largest $\beta_{j}$ of the softmax less the least."
             )
         )
-        terms.append(rf"{w} r^2 / " + (twice if twice.isdigit() else f"({twice})"))
+        terms.append(f"{w} r^2" + ("" if twice == "1" else f" / {twice}" if twice.isdigit() else f" / ({twice})"))
     several = ", summed over the softmaxes," * (len(means.softmaxes) > 1)
     how = ", by the Cauchy--Schwarz inequality," * bool(means.variances or several)
     text = (
@@ -200,10 +225,10 @@ def _by_pinsker(reading: Reading, means: Means, symbols: _Symbols) -> list[Block
     scales = {mean.scale / means.divergence(j).steepest for j, mean in means.of.items()}
     factor = "c_{j}" if len(scales) > 1 or means.variances else shown(min(scales)) * (scales != {1})
     text = (
-        rf"So the regret is at least $\sum_{{j}} {factor} P({m}_{{j}}, n_{{j}})$, where $n_{{j}} = {w} q_{{j}}$ and "
-        r"$P(x, y) = x \ln(x/y) - x + y \ge 0$. Keep only the $j$ with $\beta_{j} \ne 0$. Let $k_{j}$ be the largest "
-        rf"coefficient of ${m}_{{j}}$ as a function of $p$, and $\kappa$ the least ${factor} k_{{j}}$. As $P$ is "
-        rf"homogeneous, the sum is at least $\kappa \sum_{{j}} P({m}_{{j}}/k_{{j}}, n_{{j}}/k_{{j}})$. That is at "
+        rf"So the regret is at least $\sum_{{j}} {factor} \Phi({m}_{{j}}, n_{{j}})$, where $n_{{j}} = {w} q_{{j}}$ and "
+        r"$\Phi(x, y) = x \ln(x/y) - x + y \ge 0$. Keep only the $j$ with $\beta_{j} \ne 0$. Let $k_{j}$ be the "
+        rf"largest coefficient of ${m}_{{j}}$ in $p$, and $\kappa$ the least ${factor} k_{{j}}$. As $\Phi$ is "
+        rf"homogeneous, the sum is at least $\kappa \sum_{{j}} \Phi({m}_{{j}}/k_{{j}}, n_{{j}}/k_{{j}})$. That is at "
         r"least $\kappa M$ times the relative entropy of these two vectors once they are normalised, where "
         rf"$M = \sum_{{j}} {m}_{{j}}/k_{{j}}$. The link's conditions have no constant terms, so $\beta \cdot n \le 0$ "
         rf"and the target regret is at most $\beta \cdot {m}$. By Pinsker's inequality, its square is thus at most "
@@ -239,35 +264,30 @@ def bound_blocks(
     if c.document.get("regret_bound") is None:
         return []
     symbols, opening = _opening(reading, words)
-    worst = other_worst = None
     try:
         means, with_variances, reasons = _short_means(reading)
         if any(mean.divergence is None for mean in means.of.values()):
             return [ProvedBound(False, certificate=_BY_ENCLOSURES)]
-        if pairs and len(pairs) <= _MOST_PAIRS:
-            square, worst = _worst_pair(
-                reading, pairs, lambda pair: cauchy_schwarz.squared_constant(with_variances, dict(pair.slopes.terms))
-            )
-            other, other_worst = _worst_pair(
-                reading,
-                pairs,
-                lambda pair: (
-                    pinsker.squared_constant(means.in_own_units, dict(pair.slopes.terms))
-                    if pair.is_homogeneous
-                    else inf
-                ),
-            )
-        elif scores:
-            functions = above_least(list(map(symbolic, scores)))
-            square = cauchy_schwarz.squared_ceiling(with_variances, functions)
-            other = pinsker.squared_ceiling(means.in_own_units, functions)
-        else:
-            return [ProvedBound(False)]
-        if other < _WORTHWHILE * square:
-            square, worst = other, other_worst
-            blocks = _by_pinsker(reading, means, symbols)
-        else:
-            blocks = _by_cauchy_schwarz(reading, with_variances, reasons, symbols)
+        cauchy = _Proof(
+            lambda slopes, _: cauchy_schwarz.squared_constant(with_variances, slopes),
+            partial(cauchy_schwarz.squared_ceiling, with_variances),
+            partial(_by_cauchy_schwarz, reading, with_variances, reasons, symbols),
+        )
+        entropic = _Proof(
+            lambda slopes, is_homogeneous: (
+                pinsker.squared_constant(means.in_own_units, slopes) if is_homogeneous else inf
+            ),
+            partial(pinsker.squared_ceiling, means.in_own_units),
+            partial(_by_pinsker, reading, means, symbols),
+        )
+        first, second = (_factor(reading, proof, pairs, scores) for proof in (cauchy, entropic))
+        (square, worst), proof = (second, entropic) if second[0] < _WORTHWHILE * first[0] else (first, cauchy)
+        if square > stated_square(c.claim) and "pairs" in c.claim.bound_proof:
+            closed = _closed_forms(means, with_variances)
+            for each in (cauchy, entropic):
+                with suppress(Unwritable):
+                    return [opening, *_sharpened(reading, each, closed, reasons, symbols)]
+        blocks = proof.blocks()
     except Unwritable:
         return [ProvedBound(False)]
 
@@ -281,6 +301,52 @@ def bound_blocks(
     value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
     closing = Continuation(f"That factor is at most {value}{where}.")
     return [opening, *blocks, closing, ProvedBound(True, square, lines_words(c))]
+
+
+def _factor(
+    reading: Reading, proof: _Proof, pairs: Sequence[Pair] | None, scores: Sequence[Affine]
+) -> tuple[Any, Pair | None]:
+    """The largest c² of any pair, and that pair if they are few."""
+    if pairs and len(pairs) <= _MOST_PAIRS:
+        return _worst_pair(reading, pairs, lambda pair: proof.of_pair(dict(pair.slopes.terms), pair.is_homogeneous))
+    if not scores:
+        raise Unwritable
+    return proof.ceiling(above_least(list(map(symbolic, scores)))), None
+
+
+def _closed_forms(means: Means, with_variances: Means) -> Means:
+    """A divergence that is not a relative entropy gives way to the square that the text has shown."""
+    own = {}
+    for j, mean in means.of.items():
+        low, high = means.divergence(j).span
+        if not isinstance(mean.divergence, Poisson | Bernoulli):
+            span = UNIT_SPAN if low >= 0 and high <= 1 else (-inf, inf)
+            mean = mean._replace(divergence=Quadratic(with_variances.divergence(j).largest, span))
+        own[j] = mean
+    return replace(means, of=own)
+
+
+def _sharpened(reading: Reading, proof: _Proof, means: Means, reasons: list[Block], symbols: _Symbols) -> list[Block]:
+    """The short proof where it gives the certificate's constant, and lines for the other pairs."""
+    c = reading.c
+    square = stated_square(c.claim)
+    if c.k > _MOST_FOR_LINES:
+        raise Unwritable
+    pairs = list(checked_pairs(reading))
+    left = [pair for pair in pairs if proof.of_pair(pair.slopes, pair.is_homogeneous) > square]
+    images = r", up to symmetries of $\psi$, $L$ and the link" * ("symmetries" in c.claim.bound_proof)
+    if len(left) < len(pairs):
+        exceptions = f"That factor is at most the square of the stated constant, except for the pairs below{images}."
+        blocks = [*proof.blocks(), Continuation(exceptions)]
+    else:  # only what each error costs is needed of the short proof
+        blocks = _softmax_blocks(reading, means, symbols) if means.softmaxes else []
+        if any(isinstance(mean.divergence, Quadratic) for mean in means.of.values()):
+            blocks += [*reasons, _cost_of_errors(means, symbols.w)]
+        blocks.append(Continuation(f"The tables below treat each pair in which $s$ can be better than $t${images}."))
+    blocks += line_blocks(reading, means, left, *symbols)
+    if not left or height(blocks) > room(c) - _BEFORE_THE_BOUND:
+        raise Unwritable
+    return [*blocks, ProvedBound(True, square)]
 
 
 def count_bound_blocks(reading: Reading, functions: Sequence[Affine]) -> list[Block]:

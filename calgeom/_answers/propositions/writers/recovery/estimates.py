@@ -12,23 +12,33 @@ from calgeom._answers.propositions.document import (
     Paragraph,
 )
 from calgeom._answers.propositions.formulas import algebra
-from calgeom._answers.propositions.formulas.algebra import power
-from calgeom._answers.propositions.formulas.polynomials import distributed
-from calgeom._answers.propositions.formulas.typesetting import latex
+from calgeom._answers.propositions.formulas.algebra import ONE, Factor, Kind, Unwritable, exp, power, product, total
+from calgeom._answers.propositions.formulas.calculus import derivative, substituted
+from calgeom._answers.propositions.formulas.polynomials import distributed, factorised
+from calgeom._answers.propositions.formulas.typesetting import MOST_SYMBOLS, latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
+from calgeom._answers.propositions.inequalities.reasons import argument
+from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.rewriting import plainest
+from calgeom._answers.propositions.inequalities.tables import Tabulation
+from calgeom._answers.propositions.inequalities.termwise import Ranges
 from calgeom._answers.propositions.notation import (
     numeral,
     vector,
 )
+from calgeom._answers.propositions.writers.recovery.margins import Margins, convexity_blocks, margins_of
 from calgeom._answers.propositions.writers.recovery.reading import Group, Reading
 from calgeom._exact.affine import Affine
-from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, POSITIVE, UNIFORMLY_POSITIVE, between
+from calgeom._kernel.calculus.ranges import BOUNDED, NONNEGATIVE, POSITIVE, UNIFORMLY_POSITIVE, Range, between
 from calgeom._kernel.numbers import number
 from calgeom._kernel.recovery.chart import SHARE
 from calgeom._kernel.recovery.estimates import Estimate
 
 _HALF = Fraction(1, 2)
+_IN_THE_CERTIFICATE = (
+    r"Up to a constant, each $\psi_{y}$ is a sum of terms $A_{jy} f(z_{j})$ and $B_{jy} g(z_{j})$ in one variable "
+    "each. The certificate gives the terms, and the signs of their slopes."
+)
 
 
 def _coefficients(estimate: Estimate, n: int) -> tuple[Sequence[Fraction], Sequence[Fraction]]:
@@ -42,7 +52,7 @@ def _terms(reading: Reading, group: Group) -> tuple[str, list[str]]:
     n = reading.c.n
     variables = group.variables
     coefficients = {j: _coefficients(reading.estimates[j], n)[: 2 - group.is_share] for j in variables}
-    general = "a_{jy} f(z_{j})" if group.is_share else r"\bigl(a_{jy} f(z_{j}) + b_{jy} g(z_{j})\bigr)"
+    general = "A_{jy} f(z_{j})" if group.is_share else r"\bigl(A_{jy} f(z_{j}) + B_{jy} g(z_{j})\bigr)"
     if variables == list(range(n)) and reading.logits[:n] == list(map(Affine.variable, variables)) and n > 1:
         definition = f"z_{{j}} = {reading.variable(0, 'j')}"
         patterns = {tuple((x[j], *{*x[:j], *x[j + 1 :]}) for x in coefficients[j]) for j in variables}
@@ -51,12 +61,12 @@ def _terms(reading: Reading, group: Group) -> tuple[str, list[str]]:
         if len(patterns) == 1 and all(len(entries) == 2 for entries in min(patterns)):
             cases = [
                 rf"{name}_{{jy}} = {numeral(own)} \text{{ if }} y = j \text{{ and }} {numeral(other)} \text{{ if not}}"
-                for name, (own, other) in zip("ab", min(patterns), strict=False)
+                for name, (own, other) in zip("AB", min(patterns), strict=False)
             ]
             return rf"\sum_{{j}} {general}", [definition, *cases]
     lines = []
     for j, vectors in coefficients.items():
-        weights = [f"{name}_{{{j}}} = {vector(x)}" for name, x in zip("ab", vectors, strict=False)]
+        weights = [f"{name}_{{{j}}} = {vector(x)}" for name, x in zip("AB", vectors, strict=False)]
         lines.append(r", \quad ".join([f"z_{{{j}}} = {reading.variable(j, str(j))}", *weights]))
     if len(variables) == 1:
         own = general.removeprefix(r"\bigl(").removesuffix(r"\bigr)")
@@ -103,6 +113,29 @@ def _line_blocks(group: Group) -> list[Block]:
     return [display(lines), *reasoned("g' - f'", group.gap, group.region, POSITIVE), Continuation(" ".join(ends))]
 
 
+def _odds_blocks(group: Group, which: str) -> list[Block]:
+    """That q rises, by a table for the derivative of ln(q/(1 - q)). That is a sum, with a term for each factor."""
+    x = Factor(Kind.VARIABLE, name="x")
+    line = Region({x: Range()})
+    in_x = {group.z: x.formula}
+    if group.is_bounded:
+        z = ONE / (ONE + exp(-x.formula))
+        in_x = {group.z: z, Factor(Kind.BRACKET, (ONE - group.z.formula,)): z * exp(-x.formula)}
+    rates = []
+    for sign, function in ((1, group.g), (-1, -group.f)):
+        slope = derivative(substituted(function, in_x), {x: ONE})
+        slope = slope if len(slope.terms) == 1 else factorised(slope)
+        if len(slope.terms) != 1 or Ranges(line)(slope).low < POSITIVE:
+            raise Unwritable
+        rates += [(derivative(y := product([pair]), {x: ONE}) / y).scaled(sign) for pair in slope.powers]
+    table = Tabulation(total(plainest(rate, line) for rate in rates), line, Fraction(0))
+    if (rows := table.rows()) is None:
+        raise Unwritable
+    variable = r"\ln(z/(1 - z))" if group.is_bounded else "z"
+    opening = rf"Let $Y$ be the derivative{which} of $\ln(q/(1 - q)) = \ln(-g'/f')$ in $x = {variable}$. Then"
+    return [Continuation(opening), *table.blocks(rows, "Y")]
+
+
 def rising_blocks(groups: Sequence[Group]) -> list[Block]:
     """Why the estimates of these groups rise with their variables. For a share, that is to say that f is convex."""
 
@@ -112,10 +145,38 @@ def rising_blocks(groups: Sequence[Group]) -> list[Block]:
             name, x = ("f''", group.slope(group.f)) if group.is_share else ("q'", group.q)
             slope = group.slope(x)
             which = f" for $j = {group.variables[0]}$" if len(groups) > 1 else ""
-            blocks += reasoned(f"{name} = {latex(slope)}", slope, group.region, NONNEGATIVE, which)
+            if group.is_share or (slope.size <= MOST_SYMBOLS and argument(slope, group.region, NONNEGATIVE)):
+                blocks += reasoned(f"{name} = {latex(slope)}", slope, group.region, NONNEGATIVE, which)
+            else:
+                blocks += _odds_blocks(group, which)
         return blocks
 
     return written(write, "The certificate shows that each estimate rises with its variable.", 3 * len(groups))
+
+
+def _margin_blocks(reading: Reading, margins: Margins, needs_ends: bool) -> list[Block]:
+    lines = [r"w_{j} = \rho_{j} z_{j} / (1 - z_{j} + \rho_{j} z_{j})"]
+    for j, k in sorted(margins.factors.items()):
+        code = vector(_coefficients(reading.estimates[j], reading.c.n)[0])
+        lines.append(
+            rf"z_{{{j}}} = {reading.variable(j, str(j))}, \quad \rho_{{{j}}} = {latex(k)}, \quad A_{{{j}}} = {code}"
+        )
+    first, *others = _share_blocks(margins.common, needs_ends)
+    assert isinstance(first, Display)
+    alike = (
+        "Each $w_{j}$ rises from $0$ to $1$ with $z_{j}$, at a rate between two positive constants. So the same holds"
+    )
+    return [
+        Paragraph(r"Up to a constant, $\psi_{y} = \sum_{j} A_{jy} f(w_{j})$, where"),
+        Display([*(line + "," for line in lines), *first.lines]),
+        *others,
+        *(
+            [Continuation(f"{alike} for $f(w_{{j}})$ as a function of $z_{{j}}$.")]
+            if needs_ends
+            else convexity_blocks(margins)
+        ),
+        Continuation(r"Below, $f(z_{j})$ stands for $f(w_{j})$, and its derivatives are in $z_{j}$."),
+    ]
 
 
 def function_blocks(reading: Reading, needs_ends: bool = True) -> list[Block]:
@@ -124,6 +185,8 @@ def function_blocks(reading: Reading, needs_ends: bool = True) -> list[Block]:
     If the minimiser is known to be inside the simplex, convexity is needed in place of the slopes at the ends.
     """
     groups = reading.groups
+    if margins := margins_of(groups):
+        return written(lambda: _margin_blocks(reading, margins, needs_ends), _IN_THE_CERTIFICATE)
 
     def write() -> list[Block]:
         blocks: list[Block] = []
@@ -138,11 +201,7 @@ def function_blocks(reading: Reading, needs_ends: bool = True) -> list[Block]:
             blocks += [Paragraph(opening), Display([*(line + "," for line in definitions), *first.lines]), *others]
         return blocks
 
-    instead = (
-        r"Up to a constant, each $\psi_{y}$ is a sum of terms $a_{jy} f(z_{j})$ and $b_{jy} g(z_{j})$ in one variable "
-        "each. The certificate gives the terms, and the signs of their slopes."
-    )
-    blocks = written(write, instead, 3 * len(groups))
+    blocks = written(write, _IN_THE_CERTIFICATE, 3 * len(groups))
     if len(groups) > 1:
         blocks.append(
             Continuation("Up to a constant there are no other parts. Below, each $z_{j}$ has its own functions.")
@@ -157,7 +216,7 @@ def limit_blocks(reading: Reading) -> list[Block]:
     weight = "" if reading.is_unweighted else "W_{j} "
     opening = r"Fix $p$, and take a \emph{minimising sequence}: one with $R_{p}(u) \to H(p)$."
     if not reading.estimates_p:
-        opening += r" Put $m_{j} = p \cdot a_{j}$."
+        opening += r" Put $m_{j} = p \cdot A_{j}$."
     if len(reading.estimates) > 1 and (has_lines or len(reading.chart.large_softmaxes) > 1):
         opening += " The parts of the risk vary independently and are bounded below, so the sequence minimises each."
     blocks: list[Block] = [Paragraph(opening)]
@@ -176,7 +235,7 @@ def limit_blocks(reading: Reading) -> list[Block]:
         )
         blocks.append(Continuation(text))
     if has_lines:
-        total = "" if reading.is_unweighted else r" and $W_{j} = p \cdot (a_{j} + b_{j})$"
+        total = "" if reading.is_unweighted else r" and $W_{j} = p \cdot (A_{j} + B_{j})$"
         text = (
             rf"{'For a single variable, let' if shares else 'Let'} $q_{{j}} = q(z_{{j}})${total}. The risk's "
             rf"derivative in $z_{{j}}$ is $(g' - f')({weight}q_{{j}} - {m}_{{j}})$, and it vanishes at an inner limit "
