@@ -37,7 +37,7 @@ TESTS = [
     "tests/general/test_logits.py",
     "tests/general/test_stored.py",
     "tests/general/test_tie.py",
-    "tests/links/test_binary_terms.py",
+    "tests/links/test_curved_sums.py",
     "tests/links/test_counts.py",
     "tests/recovery/test_counting.py",
     "tests/recovery/test_false_claims.py",

@@ -43,6 +43,8 @@ class Answer:
         self.limits = limits
         self.any_link: Answer | None = None
         """Whether some other link works, once that has been asked."""
+        self.plainer: Answer | None = None
+        """The yes for a plain link that `linked` passed over for its larger constant."""
 
     @property
     def calibrated(self) -> bool | None:
@@ -84,11 +86,11 @@ class Answer:
         for answer in self._plain_answers(limits):
             if answer.outcome is not None and is_unbeaten(self.question, found, answer.outcome):
                 return answer
-            if is_small:  # the least constant itself is quick to find
-                best = best or self.with_link(self.link, limits)
-                if _constant(answer) <= _constant(best) < math.inf:
-                    return answer
-        return self if best is None or _constant(best) == math.inf else best
+            best = best or self.with_link(self.link, limits)
+            if _constant(answer) <= _size(best.bound):  # which is infinite if the best link's constant is out of reach
+                return answer
+            self.plainer = self.plainer or answer
+        return best if best is not None and best.calibrated else self
 
     def _plain_answers(self, limits: Limits) -> Iterator[Answer]:
         """The yes for each plain link that works."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from calgeom._answers.binary_terms import decide_by_binary_terms
+from calgeom._answers.curved_sums import decide_curved_sum
 from calgeom._answers.exact_constants import carried_over, half_of, is_stable, rounded_question
 from calgeom._answers.schedule import checker_objection, decide, is_curved
 from calgeom._expression.boundedness import require_bounded
@@ -17,7 +17,7 @@ from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.surrogate import definition
 from calgeom._provers.common.mixtures import Mixtures
-from calgeom._provers.common.ordered_count import with_ordered_count
+from calgeom._provers.common.ordered_count import as_count, with_ordered_count
 from calgeom._provers.general.balance import route as balance
 from calgeom._support.budget import Budget, budget, report, step
 from calgeom._support.errors import InputError, UndecidedError
@@ -48,10 +48,12 @@ def settle(question: Question, limits: Limits, as_meant: bool = True) -> tuple[Q
 
 
 def _with_target(question: Question, outcome: Outcome) -> Outcome:
-    """A link that was found for this loss may be written in terms of it."""
+    """A link that was found for this loss may be written in terms of it, or as a count."""
     if outcome.link is None or outcome.link in (question.link, question.psi.link):
         return outcome
-    return replace(outcome, link=link_of(rule_of(outcome.link).found_for(question.columns.integers)))
+    rule = rule_of(outcome.link)
+    rule = as_count(question.form, rule) or rule
+    return replace(outcome, link=link_of(rule.found_for(question.columns.integers)))
 
 
 def _settle_by_balance(question: Question) -> tuple[Question, Outcome | None]:
@@ -111,10 +113,10 @@ def _decide(question: Question, whole: Budget) -> Outcome | None:
 
 
 def _decide_curved(route: Route, question: Question, whole: Budget) -> Outcome | None:
-    """A link that thresholds each of many scores has too many regions, so the provers get smaller questions."""
+    """A link that makes many separate choices has too many regions, so the provers get smaller questions."""
     outcome = None
     with half_of(whole), suppress(InputError):
-        outcome = decide_by_binary_terms(route, question)
+        outcome = decide_curved_sum(route, question)
     if outcome is not None and (outcome.check_on_saving or checker_objection(question, outcome) is None):
         return outcome
     return with_ordered_count(route, question)
@@ -128,6 +130,8 @@ def _decide_on_vertices(question: Question, whole: Budget) -> Outcome | None:
         return None
     if outcome.link is not None and (closed_form := rule_of(outcome.link).closed_form) is not None:
         outcome = replace(outcome, link=link_of(closed_form))  # which does not speak of the new labels
+    elif outcome.link is not None and question.link is None:
+        outcome = replace(outcome, link=link_of(rule_of(outcome.link).with_own_labels()))
     if not outcome.check_on_saving and (objection := checker_objection(question, outcome)):
         question.attempt.notes["vertices"] = objection
         return None

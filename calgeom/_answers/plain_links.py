@@ -175,7 +175,7 @@ def _fitted_guesses(question: Question, minimisers: Reports) -> Iterator[Callabl
     if not question.psi.is_piecewise_linear:
         return
     if dim > 1:
-        by_terms = decide_by_terms(decide, question, definition(question.psi).epigraph)
+        by_terms = decide_by_terms(_with_plainest_link, question, definition(question.psi).epigraph)
         if by_terms is not None and (link := by_terms.link) is not None:
             yield lambda: link
         if question.loss.n_predictions <= _MOST_MINIMISERS:
@@ -185,6 +185,24 @@ def _fitted_guesses(question: Question, minimisers: Reports) -> Iterator[Callabl
     yield partial(_nearest, 1, {t: minimisers[t] for t in in_order})
     if question.form.is_convex:
         yield partial(_at_ties, question, in_order)
+
+
+def _with_plainest_link(term: Question) -> Outcome | None:
+    """A term's outcome, with a plain link in place of the one found if that is as good."""
+    found = decide(term)
+    if found is None or found.link is None or term.psi.dim == 1:
+        return found
+
+    def constant(link: Link) -> Fraction | float:
+        outcome = decide(replace(term, link=link))
+        return math.inf if outcome is None or outcome.regret_constant is None else outcome.regret_constant
+
+    least = cache(partial(constant, found.link))
+    for link in plain_links(term):
+        own = constant(link)
+        if own < math.inf and own <= least():
+            return replace(found, link=link)
+    return found
 
 
 def _at_ties(question: Question, in_order: Sequence[int]) -> Link:

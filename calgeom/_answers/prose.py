@@ -134,9 +134,17 @@ def _found_link_lines(answer: Answer, found: Answer, pointers: Pointers) -> list
     assert link is not None
     formula = rule_of(link).text(answer.question.loss.predictions).splitlines()
     if len(formula) > _LINK_LINES or sum(map(len, formula)) > _LINK_CHARACTERS:
-        return [pointers.long_link, _bound_line(found, pointers)]
-    heading = "A link that works:" if answer is found else "Another link is calibrated:"
-    return [heading, *(f"  {line}" for line in formula), _bound_line(found, pointers)]
+        lines = [pointers.long_link]
+    else:
+        lines = ["A link that works:" if answer is found else "Another link is calibrated:"]
+        lines += [f"  {line}" for line in formula]
+    lines.append(_bound_line(found, pointers))
+    plainer = found.plainer
+    if plainer is not None and plainer.link is not None and plainer is not found.linked:
+        plain = rule_of(plainer.link).text(answer.question.loss.predictions).splitlines()
+        if sum(map(len, plain)) < sum(map(len, formula)) / 2 and not isinstance(plainer.bound, str):
+            lines += [f"A plainer link works too, with {plainer.bound}:", *(f"  {line}" for line in plain)]
+    return lines
 
 
 def _other_link_line(any_link: Answer | None, pointers: Pointers) -> str:

@@ -49,6 +49,8 @@ class Rule:
     """What reading the link's numbers assumed."""
     target: NDArray[Any] | None = None
     """For a link that was found for a loss: its columns, as in a `Notation`."""
+    has_own_labels = False
+    """Whether it was found for other labels than the user's: the classes of one term, or some mixtures."""
 
     def __init__(self, dim: int, outcomes: Sequence[int], otherwise: int | None = None) -> None:
         self.dim = dim
@@ -117,6 +119,11 @@ class Rule:
         """The same rule, whose formula may speak of this loss."""
         rule = copy(self)
         rule.target = target
+        return rule
+
+    def with_own_labels(self) -> Rule:
+        rule = copy(self)
+        rule.has_own_labels = True
         return rule
 
     def notation(self, names: Sequence[str] | None) -> Notation:

@@ -29,7 +29,7 @@ from calgeom._provers.general.recovery.analysis import analysis_of
 @pytest.fixture(autouse=True)
 def as_a_whole(monkeypatch):
     """These sums would otherwise be decided term by term, as those with uneven steps or with `on` are not."""
-    monkeypatch.setattr(deciding, "decide_by_binary_terms", lambda route, question: None)
+    monkeypatch.setattr(deciding, "decide_curved_sum", lambda route, question: None)
 
 
 def thresholds(n, side=1):

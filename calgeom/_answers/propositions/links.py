@@ -5,7 +5,8 @@ from dataclasses import replace
 from calgeom._answers.propositions.certified import Certified, read_affine, read_rows
 from calgeom._answers.propositions.relaxed import relaxed
 from calgeom._answers.propositions.writers.recovery.reading import recovered_link
-from calgeom._model.closed_forms import best_formula, largest_formula, regions_formula
+from calgeom._model.closed_forms import largest_formula, regions_formula
+from calgeom._model.closed_forms.mixtures import best_formula
 from calgeom._model.closed_forms.thresholds import count_formula
 from calgeom._model.formula import THE_LOSS, Formula, shortest
 from calgeom._model.mean_forms import mean_formula

@@ -5,6 +5,7 @@ order       the largest share, Chow's rule, the few largest, and rankings
 thresholds  a threshold on each share
 sequence    quantiles, running sums, and thresholds on one statistic
 shares      the least expected loss, or a list of costs
+mixtures    the links that compare ψ(u) with its values at minimisers
 regions     any other link, as a list
 
 On a tie, a formula allows what calling the link gives, and nothing that the link does not allow.
@@ -13,12 +14,11 @@ On a tie, a formula allows what calling the link gives, and nothing that the lin
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 
 from calgeom._exact.affine import Affine
-from calgeom._exact.numbers import Vector
 from calgeom._expression.printing.linear import latex_sum
 from calgeom._geometry.cover import Region
 from calgeom._model.closed_forms.gains import SOFTMAX, definitions_of, gains_of
@@ -26,10 +26,7 @@ from calgeom._model.closed_forms.order import by_lead
 from calgeom._model.closed_forms.regions import FEW, listed, regions_of, scores_behind
 from calgeom._model.closed_forms.shares import by_loss, by_rule, listed_costs
 from calgeom._model.closed_forms.thresholds import by_confident_signs, by_orthants
-from calgeom._model.formula import ARGMAX, ARGMIN, Case, Formula, Notation, listing, shortest
-from calgeom._support.text import latex_number
-
-_NO_REGRETS = r"0/0 \text{ counts as } 0"
+from calgeom._model.formula import ARGMAX, ARGMIN, Case, Formula, Notation, shortest
 
 
 def largest_formula(notation: Notation, scores: Sequence[Affine], outcomes: Sequence[int]) -> Formula:
@@ -63,42 +60,39 @@ def regions_formula(notation: Notation, regions: Sequence[tuple[int, Region]], o
     )
 
 
-def product_formula(notation: Notation, parts: Sequence[Formula], column_of: Mapping[tuple[int, ...], int]) -> Formula:
-    """Each part is a list of cases for one score. They choose the column together, and every choice is some column."""
-    texts = [r";\ ".join(rf"{case.prediction}\ {case.spoken_condition}" for case in part.cases) for part in parts]
+def product_formula(
+    notation: Notation,
+    parts: Sequence[Formula],
+    places: Sequence[Sequence[int]],
+    column_of: Mapping[tuple[int, ...], int],
+) -> Formula:
+    """Each part is a link for the scores at its places. They choose the column together."""
     bases = [1 + max(options) for options in zip(*column_of, strict=True)]
     place = latex_sum((Fraction(math.prod(bases[i + 1 :])), f"t_{{{i}}}") for i in range(len(parts)))
     column, table = notation.looked_up("i", [column_of[choice] for choice in product(*map(range, bases))])
     case, index = (Case(place), []) if column == "i" else (Case(column), [f"i = {place}"])
-    return Formula([case], [*index, *definitions_of("t", texts), *table])
+    if all(len(own) == 1 and not part.definitions for part, own in zip(parts, places, strict=True)):
+        texts = [_in_one_line(part.renamed("u_{0}", f"u_{{{i}}}")) for part, (i,) in zip(parts, places, strict=True)]
+        return Formula([case], [*index, *definitions_of("t", texts), *table])
+
+    # Each distinct part is a function of its own scores x, and is written once.
+    functions = list({part.text(): part for part in parts}.values())
+    symbols = ["f"] if len(functions) == 1 else [f"f_{{{number}}}" for number in range(len(functions))]
+    symbol_of = {part.text(): symbol for part, symbol in zip(functions, symbols, strict=True)}
+    calls = [
+        rf"t_{{{j}}} = {symbol_of[part.text()]}({', '.join(f'u_{{{i}}}' for i in own)})"
+        for j, (part, own) in enumerate(zip(parts, places, strict=True))
+    ]
+    lines = []
+    for part, symbol in zip(functions, symbols, strict=True):
+        in_x = part.renamed("u_{", "x_{").renamed("(u)", "(x)")
+        lines += [f"{symbol}(x) = {own.prediction}\\ {own.spoken_condition}" for own in in_x.cases]
+        lines += in_x.definitions
+    return Formula([case], [*index, *table, *calls, *lines])
 
 
-def best_formula(notation: Notation, columns: Iterable[int] | None = None) -> Formula:
-    """The link with the smallest regret constant, among those that predict these columns."""
-    listed_columns = sorted(columns or ())
-    names = list(map(notation.column, listed_columns))
-    if len(names) > 3 and listed_columns == list(range(len(names))):
-        names[1:-1] = [r"\dots"]
-    among = rf"t \in \{{{', '.join(names)}\}}" if names else "t"
-    ratio = r"\frac{\text{target regret of } t \text{ under } p}{\text{surrogate regret of } u \text{ under } p}"
-    return Formula([Case(rf"{ARGMIN}_{{{among}}} \sup_{{p}} {ratio}")], [_NO_REGRETS])
-
-
-def best_minimiser_formula(notation: Notation, vectors: Sequence[Vector], outcomes: Sequence[int]) -> Formula:
-    """The same link for the loss that the surrogate embeds, which has these columns, followed by a table."""
-    ratio = r"\frac{\text{surrogate regret of } u^{j} \text{ under } p}{\text{surrogate regret of } u \text{ under } p}"
-    column, table = notation.looked_up(rf"{ARGMIN}_{{j}} \sup_{{p}} {ratio}", outcomes)
-    return Formula([Case(column)], [_NO_REGRETS, *table, *_minimisers(vectors)], is_listed=True)
-
-
-def heaviest_minimiser_formula(notation: Notation, vectors: Sequence[Vector], outcomes: Sequence[int]) -> Formula:
-    column, table = notation.looked_up(rf"{ARGMAX}_{{j}} \lambda_{{j}}", outcomes)
-    mixture = r"\lambda \text{ is a distribution with } \psi(u) \ge \sum_{j} \lambda_{j} \psi(u^{j})"
-    return Formula([Case(column)], [mixture, *table, *_minimisers(vectors)], is_listed=True)
-
-
-def _minimisers(vectors: Sequence[Vector]) -> list[str]:
-    return [rf"\psi(u^{{{j}}}) = {listing(list(map(latex_number, z)))}" for j, z in enumerate(vectors)]
+def _in_one_line(formula: Formula) -> str:
+    return r";\ ".join(rf"{case.prediction}\ {case.spoken_condition}" for case in formula.cases)
 
 
 def _flattened(notation: Notation, scores: Sequence[Affine]) -> tuple[Notation, Sequence[Affine]]:

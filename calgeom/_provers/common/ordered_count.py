@@ -16,6 +16,7 @@ from calgeom._model.curved_rules import CountRule, region_rule
 from calgeom._model.link import link_of, rule_of
 from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
+from calgeom._model.rules import LargestRule, Rule
 from calgeom._support.budget import polled
 
 FEW_WALLS = 3  # up to here, the regions are few enough for any prover and any reader
@@ -46,6 +47,19 @@ def with_ordered_count(route: Route, question: Question) -> Outcome | None:
             link = question.link if outcome.calibrated else None
             return replace(outcome, proof=partial(_json, outcome, fields), link=link)
     return route(question)
+
+
+def as_count(form: Form, rule: Rule) -> CountRule | None:
+    """The same link on the domain, if it takes the largest running sum of walls that the domain keeps in order."""
+    if not form.domain or not isinstance(rule, LargestRule):
+        return None
+    if rule.dim < 2 or list(rule.outcomes) != list(range(rule.dim + 1)):
+        return None
+    notation, steps = rule.notation(None).simplified([b - a for a, b in pairwise(rule.scores)])
+    if not notation.is_flat or any(len(notation.varying(step).terms) != 1 for step in steps):
+        return None
+    walls = list(map(notation.unit, steps))
+    return None if _order_json(form, walls) is None else CountRule(rule.dim, notation.nodes, walls)
 
 
 def regions_of_count(walls: Sequence[Affine]) -> list[tuple[int, Region]]:

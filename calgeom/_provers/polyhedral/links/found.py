@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +16,23 @@ from numpy.typing import NDArray
 
 from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
-from calgeom._exact.numbers import Vector, dot, over_common_denominator
+from calgeom._exact.numbers import Vector, dot, normalised, over_common_denominator
 from calgeom._expression.definition import Definition
 from calgeom._expression.export.links import HeaviestMinimiser, LeastRatio
 from calgeom._expression.floating import Floats
-from calgeom._model.closed_forms import (
-    best_formula,
-    best_minimiser_formula,
+from calgeom._expression.printing.formulas import form_latex
+from calgeom._model.closed_forms import regions_formula
+from calgeom._model.closed_forms.mixtures import (
     heaviest_minimiser_formula,
-    regions_formula,
+    least_ratio_formula,
+    nearest_minimiser_formula,
 )
 from calgeom._model.closed_forms.regions import FEW
-from calgeom._model.formula import Formula
+from calgeom._model.formula import Formula, listing
+from calgeom._model.names import numbered
 from calgeom._model.rules import TIE, UNSURE, NoRegions, Predictions, Regions, Rule, clear_winners
 from calgeom._model.triggers import Columns
-from calgeom._provers.common.symmetry.blocks import Blocks, inverse, rearrangements
+from calgeom._provers.common.symmetry.blocks import Blocks, inverse, rearrangements, swap_test
 from calgeom._provers.polyhedral.links.regions import best_regions
 from calgeom._provers.polyhedral.tilings.cell import all_cells
 from calgeom._provers.polyhedral.tilings.tiling import Tiling
@@ -128,17 +132,36 @@ class BestRule(Rule):
         return clear_winners(merits, noise, [t for t, _ in self.choices])
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        """Past two scores, or a few regions, its regions say less than its definition."""
+        """Past two scores, or a few regions, its regions say less than its ratios."""
         notation = self.notation(names)
-        if self.dim <= 2:
+        if self.dim <= 2 or self.always_optimal is not None:
             with suppress(InputError):  # it has no regions, or too many
                 by_regions = regions_formula(notation, self.regions, None)
                 if self.dim == 1 or len(by_regions.cases) <= FEW // 2:
                     return by_regions
         outcomes = [self.outcomes[t] for t in self.columns.distinct]
-        if not self.compares_minimisers:
-            return best_formula(notation, dict.fromkeys(outcomes))
-        return best_minimiser_formula(notation, [self.columns.vectors[t] for t in self.columns.distinct], outcomes)
+        vectors = [self.columns.vectors[t] for t in self.columns.distinct]
+        least_risks, groups = self._orbits()
+        if self.compares_minimisers:
+            formula = nearest_minimiser_formula(notation, vectors, outcomes, list(least_risks), groups)
+            return _with_own_losses(self, formula, self.psi, {})
+        formula = least_ratio_formula(notation, outcomes, least_risks, groups)
+        return _with_own_losses(
+            self, formula, self.psi, dict(zip(map(notation.column, outcomes), vectors, strict=True))
+        )
+
+    def _orbits(self) -> tuple[dict[Vector, Fraction], list[tuple[int, ...]]]:
+        """The least risk at one vertex of each orbit, under the swaps of labels that keep both; and their blocks."""
+        weights, risks, denominator = self.vertices
+        rows = [(*ray, risk) for ray, risk in zip(weights.tolist(), risks.tolist(), strict=True)]
+        blocks = Blocks.joined_by(self.columns.n, swap_test(rows))
+        least_risks = {}
+        for *ray, risk in rows:
+            if all(ray[a] >= ray[b] for part in blocks.proper for a, b in pairwise(part)):
+                least_risks[normalised(ray)] = Fraction(risk, denominator * sum(ray))
+        return dict(
+            sorted(least_risks.items(), key=lambda pair: (sum(map(bool, pair[0])), [-x for x in pair[0]]))
+        ), blocks.proper
 
     @property
     def exported(self) -> LeastRatio:
@@ -173,7 +196,7 @@ class MixtureRule(Rule):
     Under a symmetry ψ(u) is sorted first, and the mixture need only be no worse on the chamber.
     """
 
-    description = "as for the heaviest minimiser, when the losses are written as a mixture of the minimisers' losses"
+    description = "the prediction of the minimiser that weighs most in a mixture below ψ(u)"
 
     def __init__(
         self, psi: Definition, blocks: Blocks, vectors: Sequence[Vector], columns: Columns, choices: Sequence[int]
@@ -191,11 +214,15 @@ class MixtureRule(Rule):
         return [(ray, Affine.of([dot(ray, z) for z in self._vectors])) for ray in self._blocks.chamber_rays()]
 
     def formula(self, names: Sequence[str] | None = None) -> Formula:
-        if self._blocks.proper:
-            return super().formula(names)
+        notation = self.notation(names)
         shifted = self._columns.shifted
         outcomes = [shifted.index(shifted[t]) for t in self._choices]
-        return heaviest_minimiser_formula(self.notation(names), self._vectors, outcomes)
+        has_zeros = not self._columns.integers.min(axis=0).any()
+        formula = heaviest_minimiser_formula(notation, self._vectors, outcomes, self._blocks.proper, has_zeros)
+        columns = (
+            {notation.column(t): own for t, own in enumerate(self._columns.vectors)} if self._blocks.proper else {}
+        )
+        return _with_own_losses(self, formula, self._psi, columns)
 
     @property
     def exported(self) -> HeaviestMinimiser:
@@ -217,6 +244,16 @@ class MixtureRule(Rule):
         weights = LinearProgram(count + 1, rows, [Affine.of([1] * count, -1)], range(count)).minimise(slack).point
         column = self._columns.shifted[self._choices[max(range(count), key=weights.__getitem__)]]
         return self._columns.shifted.index(tuple(column[y] for y in inverse(order)))
+
+
+def _with_own_losses(rule: Rule, formula: Formula, psi: Definition, columns: Mapping[str, Vector]) -> Formula:
+    """The formula speaks of ψ and L. If those are not the user's, it defines them."""
+    if not rule.has_own_labels:
+        return formula
+    form = psi.epigraph.form
+    losses = [line.removeprefix(r"\text{where } ") for line in form_latex(form, numbered(len(form.outputs)))]
+    costs = [f"L_{{{t}}} = {listing(list(map(str, column)))}" for t, column in columns.items()]
+    return replace(formula, definitions=[*formula.definitions, *losses, *costs])
 
 
 def best_rule(psi: Definition, tiling: Tiling, columns: Columns, choices: Sequence[int], whole: bool) -> Rule:

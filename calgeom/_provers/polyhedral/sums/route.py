@@ -42,6 +42,17 @@ def term_json(solved: Solved) -> Json:
 
 def decide_by_terms(route: Route, question: Question, epigraph: Epigraph) -> Outcome | None:
     """None if the question is no sum, or if its terms do not settle it. The `route` decides each term."""
+    found = solve_terms(route, question)
+    if found is None:
+        return None
+    solved, choices = found
+    whole = _Sum(question, epigraph, solved, choices)
+    failed = next((i for i, each in enumerate(solved) if not each.outcome.calibrated), None)
+    return whole.calibrated() if failed is None else whole.refuted(failed)
+
+
+def solve_terms(route: Route, question: Question) -> tuple[list[Solved], list[Choice]] | None:
+    """The outcome for each term, and for each column its choice of the terms' columns."""
     report("looking for independent scores")
     terms = split_form(question.form)
     split = None if terms is None else split_loss(question.columns, terms)
@@ -64,9 +75,7 @@ def decide_by_terms(route: Route, question: Question, epigraph: Epigraph) -> Out
         if outcome is None:
             return None
         solved.append(Solved(term, own, outcome))
-    whole = _Sum(question, epigraph, solved, choices)
-    failed = next((i for i, each in enumerate(solved) if not each.outcome.calibrated), None)
-    return whole.calibrated() if failed is None else whole.refuted(failed)
+    return solved, choices
 
 
 class _Sum:

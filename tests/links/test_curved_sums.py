@@ -56,6 +56,27 @@ def test_the_link_is_right_at_minimisers_and_its_bound_is_nearly_attained(psi, l
     assert verdict.regret_bound.lower <= verdict.regret_bound.constant <= 1.1 * verdict.regret_bound.lower
 
 
+@pytest.mark.parametrize("weight", [1, 2])
+def test_a_softmax_for_each_position_gets_argmax_for_each(weight):
+    words = np.array(list(product(range(3), repeat=2)))
+    loss = (words[:, None] != words) @ [1, weight]
+
+    def softmaxes(y, u):
+        return cp.log_sum_exp(u[:3]) - u[words[y, 0]] + cp.log_sum_exp(u[3:]) - u[3 + words[y, 1]]
+
+    psi = cg.Surrogate(softmaxes, 9, 6)
+    verdict = cg.check(psi, loss)
+    assert str(verdict.link).endswith("f(x) = argmax_j x[j]") and verdict.link([0, 1, 0, 0, 0, 1]) == 5
+    assert verdict.regret_bound.constant == pytest.approx((2 + 2 * weight**2) ** 0.5, rel=1e-4)
+    check_document(answer_of(verdict).certificate())
+    assert cg.check(psi, loss, verdict.link).calibrated
+
+
+def test_the_cumulative_logit_counts_its_positive_scores():
+    link = cg.check(surrogates.cumulative_logit(3), np.maximum(3 * STEPS, -STEPS)[:3, :3]).link
+    assert str(link) == "predict the number of j with u[j] > -ln(3)"
+
+
 def test_the_proof_is_written_for_one_term():
     proposition = explanation(json.loads(FIXTURE.read_text()))
     written = " ".join(proposition.text().split())

@@ -1,7 +1,7 @@
-"""A yes for a curved surrogate with one term for each tag, or for each threshold between ordered labels.
+"""A yes for a curved surrogate that is a sum, with one term for each tag, position or threshold between ordered labels.
 
-Each term is a question with one score and two predictions. The link takes each term's sign, and reads the signs as
-binary digits or counts them. The target regret is at most the sum of the terms' own. No regions are listed.
+Each term is a small question, with its own link. The whole link combines their choices, or counts them. Its target
+regret is at most the sum of theirs, so its regions are never listed.
 """
 
 from __future__ import annotations
@@ -26,19 +26,22 @@ from calgeom._model.formula import Notation
 from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
-from calgeom._model.rules import LargestRule, Rule
+from calgeom._model.rules import LargestRule, LinearRule, Rule
 from calgeom._provers.bounds.regret import Constant, regret_bound
 from calgeom._provers.bounds.rounding import NoBound
 from calgeom._provers.convex.refutation.signs import walls_of
 from calgeom._provers.polyhedral.sums.counting import by_class, falling_gains, step_question
-from calgeom._provers.polyhedral.sums.route import Solved, term_json
-from calgeom._provers.polyhedral.sums.splitting import Term, split_form
+from calgeom._provers.polyhedral.sums.product import LinearProductRule
+from calgeom._provers.polyhedral.sums.route import Solved, solve_terms, term_json
+from calgeom._provers.polyhedral.sums.splitting import Choice, Term, split_form
 from calgeom._support.budget import polled
 
 _FEW_TAGS = 4  # up to here, the other provers list the regions quickly
 _FEW_THRESHOLDS = 6
 _LARGE = 40_000  # from this many entries of the loss, reading the certificate costs more than finding it
-_REASON = "The surrogate is a sum of {count} terms with one score each, and each is calibrated for its own yes or no."
+_REASON = (
+    "The surrogate is a sum of {count} terms with separate scores, and each is calibrated for its part of the loss."
+)
 
 
 class Walls(NamedTuple):
@@ -48,18 +51,45 @@ class Walls(NamedTuple):
     rows: Sequence[Affine]
 
 
-def decide_by_binary_terms(route: Route, question: Question) -> Outcome | None:
+def decide_curved_sum(route: Route, question: Question) -> Outcome | None:
     """The `route` decides each term. None proves nothing."""
+    if question.on is not None or question.form.hidden or question.form.dim <= _FEW_TAGS:
+        return None
+    terms = split_form(question.form)
+    if terms is None:
+        return None
+    return _by_thresholds(route, question, terms) if len(terms) == question.form.dim else _by_groups(route, question)
+
+
+def _by_groups(route: Route, question: Question) -> Outcome | None:
+    """For terms with several scores, whose links each take the largest of some linear functions."""
+    if question.link is not None and not isinstance(rule_of(question.link), LinearRule):
+        return None
+    solved, choices = solve_terms(route, question) or ([], [])
+    rules = [rule_of(each.outcome.link) for each in solved if each.outcome.link is not None]
+    linear = [rule for rule in rules if isinstance(rule, LinearRule)]
+    if not solved or len(linear) < len(solved):
+        return None
+    if question.link is not None:
+        return _joined(question, question.link, solved, choices)
+    column_of = {choice: t for t, choice in reversed(list(enumerate(choices)))}
+    link = link_of(LinearProductRule(linear, [each.term.visible for each in solved], column_of))
+    given, _ = solve_terms(route, replace(question, link=link)) or ([], [])
+    is_proved = given and all(each.outcome.calibrated for each in given)
+    return _joined(question, link, given, choices) if is_proved else None
+
+
+def _by_thresholds(route: Route, question: Question, terms: Sequence[Term]) -> Outcome | None:
+    """For terms with one score and two predictions. The link reads their signs as binary digits, or counts them."""
     form = question.form
     rule = None if question.link is None else rule_of(question.link)
     counts = question.loss.n_predictions == form.dim + 1
-    if question.on is not None or form.hidden or form.dim <= (_FEW_THRESHOLDS if counts else _FEW_TAGS):
+    if counts and form.dim <= _FEW_THRESHOLDS:
         return None
     if rule is not None and (len(walls_of(question)) != form.dim or isinstance(rule, CountRule) != counts):
         return None
     gains = _count_gains(question) if counts else _tag_gains(question, rule)
-    terms = split_form(form) if gains else None
-    if terms is None or len(terms) != form.dim:
+    if not gains:
         return None
 
     @cache  # most often the terms are all alike
@@ -89,7 +119,9 @@ def decide_by_binary_terms(route: Route, question: Question) -> Outcome | None:
             given = walls_of(question)
             walls = Walls(rule.nodes, given[::-1] if counts and ordered is not terms else given)
         if walls and (solved := solve_all(ordered, walls)) is not None:
-            return _joined(question, question.link or _link(form.dim, walls, counts, ordered is terms), solved)
+            link = question.link or _link(form.dim, walls, counts, ordered is terms)
+            digits = {t: tuple(b >> j & 1 for j in range(form.dim)) for b, t in enumerate(rule_of(link).outcomes)}
+            return _joined(question, link, solved, [digits[t] for t in sorted(digits)])
     return None
 
 
@@ -148,16 +180,16 @@ def _link(dim: int, walls: Walls, counts: bool, is_in_order: bool) -> Link:
     return link_of(largest_rule(dim, walls.nodes, sums, range(len(sums))))
 
 
-def _joined(question: Question, link: Link, solved: list[Solved]) -> Outcome:
+def _joined(question: Question, link: Link, solved: list[Solved], choices: Sequence[Choice]) -> Outcome:
+    """Unless the link counts, `choices` has the terms' predictions for each column."""
     rule = rule_of(link)
 
     def proof() -> Json:
         terms = list(map(term_json, polled(solved)))
         if isinstance(rule, CountRule):
             return {"kind": "count-sum", "terms": terms, "given_link" if question.link else "link": count_json(rule)}
-        choices = {t: [b >> j & 1 for j in range(len(solved))] for b, t in enumerate(rule.outcomes)}
         offer = {} if question.link else {"link": link_json(link)}
-        return {"kind": "sum", "terms": terms, "columns": [own for _, own in sorted(choices.items())], **offer}
+        return {"kind": "sum", "terms": terms, "columns": list(map(list, choices)), **offer}
 
     method = solved[0].outcome.method if question.link else "rank test"
     bound = partial(regret_bound, question, link, partial(_constant, solved))
