@@ -20,7 +20,7 @@ from calgeom._model.rules import NoRegions
 from calgeom._model.surrogate import definition
 from calgeom._provers.convex import route as convex
 from calgeom._provers.convex.refutation import signs
-from calgeom._provers.general import one_sided, unconstrained
+from calgeom._provers.general import one_sided, transfer, unconstrained
 from calgeom._provers.general.balance import route as balance
 from calgeom._provers.general.charts import route as charts
 from calgeom._provers.general.improvement import route as improvement
@@ -82,6 +82,7 @@ SCHEDULE = [
     Prover("signs", thresholds_many_scores, signs.refute),
     Prover("recovery", is_curved, recovery.prove),
     Prover("one-sided", is_curved, partial(one_sided.prove, recovery.prove)),
+    Prover("transfer", is_curved, transfer.prove),
     Prover("convex", is_curved_and_convex, convex.prove),
     Prover("improvement", is_curved, improvement.prove, shares=2),
     Prover("chart", is_curved, partial(charts.prove, [convex.prove, improvement.prove])),

@@ -44,6 +44,7 @@ from calgeom._kernel.refutation.minimiser import refute_by_minimiser
 from calgeom._kernel.refutation.proportional import refute_by_proportional_risks
 from calgeom._kernel.refutation.separation import refute_by_separation
 from calgeom._kernel.refutation.signs import refute_by_signs
+from calgeom._kernel.transfer import prove_by_transfer
 
 
 class Feature(Enum):
@@ -129,6 +130,7 @@ RULES: dict[str, Rule] = {
     ),
     "recovery-point": Rule(refute_at_estimate, calibrated=False, link=True, understands={Feature.CURVED_LINK}),
     "recovery-limit": Rule(refute_by_recovery, calibrated=False, link=True, understands={Feature.CURVED_LINK}),
+    "transfer": Rule(prove_by_transfer, calibrated=True, link=None, understands={Feature.REGRET_BOUND}),
     "balance": Rule(prove_by_balance, calibrated=True, link=False),
     "twins": Rule(refute_by_twins, calibrated=False, link=None, understands={Feature.CURVED_LINK}),
     "tangents": Rule(refute_by_tangents, calibrated=False, link=None, understands={Feature.CURVED_LINK}),

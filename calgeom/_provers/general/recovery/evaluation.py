@@ -14,12 +14,13 @@ from flint import ctx
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import ONE
 from calgeom._expression.builder import Builder
+from calgeom._expression.floating import Floats
 from calgeom._expression.form import Node
 from calgeom._kernel.arithmetic import Arithmetic, Value
 from calgeom._kernel.calculus.rewriting import Kink
 from calgeom._kernel.calculus.terms import Atom, Kind, Rational, Term
 from calgeom._kernel.operations import EXP, NEGLOG, POWER, PRODUCT, RECIPROCAL, SQUARE, TOP, Operation
-from calgeom._model.enclosures import BALLS, Bounds
+from calgeom._model.enclosures import BALLS, FLOAT_BOUNDS, Bounds
 
 BITS = 2048  # enough for what cancels at far points
 
@@ -58,6 +59,12 @@ def term_value(x: Term, variable: Value, arithmetic: Arithmetic, step: Callable[
 
 def step_bounds(x: Bounds) -> Bounds:
     return Bounds(np.where(x.low > 0, 1.0, 0.0), np.where(x.high <= 0, 0.0, 1.0))
+
+
+def float_values(x: Term, points: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        values = term_value(x, Bounds(points, points), FLOAT_BOUNDS, step_bounds).low
+    return np.broadcast_to(values, points.shape)
 
 
 def ball_value(x: Term, at: Fraction | int) -> Value:

@@ -19,11 +19,10 @@ from calgeom._kernel.recovery.estimates import line_term
 from calgeom._kernel.recovery.variances import TOO_FLAT, inner_cell, require_variance, variance_term
 from calgeom._kernel.regret.divergences import GRID, Tabulated
 from calgeom._model.certificate import Json, vector_json
-from calgeom._model.enclosures import FLOAT_BOUNDS, Bounds
 from calgeom._provers.bounds.rounding import NoBound, decimal_above
 from calgeom._provers.general.inequalities import Recorder, Unproved
 from calgeom._provers.general.recovery.analysis import Analysis, decay_rate
-from calgeom._provers.general.recovery.evaluation import ball_value, step_bounds, term_value
+from calgeom._provers.general.recovery.evaluation import ball_value, float_values
 from calgeom._support.budget import report, step
 
 _POINTS = np.sinh(np.linspace(-3, 3, 241))
@@ -36,12 +35,6 @@ _REACH = 2**12
 _MOST_CELLS = 1500
 _NARROWEST = Fraction(1, 2**40)
 _INSIDE = np.linspace(0.001, 0.999, 7)
-
-
-def _floats(x: Term, points: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        values = term_value(x, Bounds(points, points), FLOAT_BOUNDS, step_bounds).low
-    return np.broadcast_to(values, points.shape)
 
 
 def _sample(f: Term) -> Floats:
@@ -76,7 +69,7 @@ def _inverse(q: Term) -> tuple[Floats, Floats]:
     """Rising values of an estimate, and where its variable has them."""
     points = np.sinh(np.linspace(-3.5, 3.5, 4001))
     points = points if variable_of(q) is LINE else 1 / (1 + np.exp(-points))
-    values = _floats(q, points)
+    values = float_values(q, points)
     rises = np.diff(values) > 0
     kept = np.append(rises, False) | np.append(False, rises)
     return np.maximum.accumulate(values[kept]), points[kept]
@@ -90,7 +83,7 @@ def proved_variance(f: Term, g: Term, proofs: Json) -> str | None:
     """The largest value of the variance function if that is a simple fraction, and otherwise a little more."""
     if not all(map(_is_algebraic, variance_term(f, g).atoms)):  # the search would be long, and would seldom succeed
         return None
-    values = _floats(variance_term(f, g), _sample(f))
+    values = float_values(variance_term(f, g), _sample(f))
     largest = float(np.where(np.isfinite(values), values, 0).max())
     if not 1e-100 < largest < 1e100:
         return None
@@ -109,8 +102,8 @@ def proved_variance(f: Term, g: Term, proofs: Json) -> str | None:
 
 def sampled_divergence(f: Term, g: Term) -> Tabulated | None:
     """A table from values in floats. It proves nothing, but shows whether a proved one is worth its cost."""
-    estimates = _floats(line_term(f, g), _sample(f))
-    variances = _floats(variance_term(f, g), _sample(f))
+    estimates = float_values(line_term(f, g), _sample(f))
+    variances = float_values(variance_term(f, g), _sample(f))
     usable = (variances > 1e-100) & (variances < 1e100) & (estimates > 1e-6) & (estimates < 1 - 1e-6)
     estimates, places = np.unique(estimates[usable], return_index=True)
     if len(estimates) < 2:
@@ -127,7 +120,7 @@ def cells(f: Term, g: Term, least: float) -> Json:
     q = line_term(f, g)
     v = variance_term(f, g)
     limits = np.array([float(ball_value(q, _far(variable, side))) for side in (-1, 1)])
-    peak = np.nanmax(_floats(v, _sample(f)))
+    peak = np.nanmax(float_values(v, _sample(f)))
     if not np.isfinite(limits).all():  # the cells would never end
         raise NoBound("an estimate of p grows exponentially with its score")
     low, high = (_where_settled(q, variable, side, least * _SETTLED) for side in (-1, 1))
@@ -136,8 +129,8 @@ def cells(f: Term, g: Term, least: float) -> Json:
         """Floats rule out most cells at once. The kernel's enclosure decides the rest."""
         starts, ends = np.array(waiting, dtype=float).T
         points = starts[:, None] + (ends - starts)[:, None] * _INSIDE
-        estimates = _floats(q, points.ravel()).reshape(points.shape)
-        variances = _floats(v, points.ravel()).reshape(points.shape)
+        estimates = float_values(q, points.ravel()).reshape(points.shape)
+        variances = float_values(v, points.ravel()).reshape(points.shape)
         matters = np.abs(estimates[..., None] - limits).min(axis=2).max(axis=1) > least
         allowed = np.where(matters, _FINE, _COARSE) * variances.min(axis=1)
         generous = np.maximum(np.where(matters, _FINE, least) * peak, 2 * variances.max(axis=1))
