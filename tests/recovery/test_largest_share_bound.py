@@ -68,6 +68,13 @@ def test_the_constant_is_a_little_above_the_worst_tie(name):
     assert max(ratios) <= constant <= 1.15 * max(ratios)
 
 
+def test_one_heavy_label_does_not_count_twice():
+    weights = np.array([1, 1, 10])
+    psi = cg.Surrogate.from_callable(lambda y, u: -weights[y] * (1 - softmax(u)[y]) ** 2 * np.log(softmax(u)[y]), 3, 3)
+    bound = cg.check(psi, weights[:, None] * (1 - np.eye(3, dtype=int)), cg.links.argmax(3)).regret_bound
+    assert 10 / np.sqrt(10 * np.log(2) / 4) <= bound.constant <= 1.1 * bound.lower
+
+
 @settings(max_examples=2)
 @given(weights=st.lists(st.integers(1, 9), min_size=3, max_size=3))
 def test_weights_on_the_labels_are_matched_by_costs(weights):

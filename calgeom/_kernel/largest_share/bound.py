@@ -40,6 +40,14 @@ class Risk(NamedTuple):
     codes: list[Affine]
     """For the share of each of the link's choices."""
 
+    @property
+    def second_weight(self) -> Fraction:
+        """The second largest weight of a share, if there is no g and no label has two shares. Otherwise 1."""
+        labels = [y for code in self.codes for y in code]
+        if self.shape.g or len(set(labels)) < len(labels):
+            return Fraction(1)
+        return sorted(max(code.values(), default=Fraction(0)) for code in self.codes)[-2] or Fraction(1)
+
 
 def require_largest_share(chart: Chart, link: Link, shares: list[int], rate: Fraction) -> None:
     """(1): the differences of the scores, times the rate, are those of the logarithms of the shares."""
@@ -105,4 +113,5 @@ def require_bound_at_largest_share(claim: Claim, link: Link, entry: Json) -> Non
     require_shape(risk.shape, recorded_signs(entry["f"]), recorded_signs(entry["g"]))  # (3)
     scale = number(entry["scale"])
     require_negated_loss(claim, [t for t, _ in link.largest], risk.codes, scale)  # (4)
-    require(square_at_ties(risk.shape, len(shares), entry["cells"]) <= stated_square(claim) * scale**2, NO_BOUND)
+    square = square_at_ties(risk.shape, len(shares), entry["cells"], risk.second_weight)
+    require(square <= stated_square(claim) * scale**2, NO_BOUND)

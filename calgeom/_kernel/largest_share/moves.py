@@ -11,6 +11,10 @@ Let it rise by at most C at each other share, and let Σ g rise by at most G. Th
     regret >= ε·(φ·rise - A) - (1 - ε)·max((A + B - φ·spare)/2, C) - G.
 
 That is a line in ε, and some such lines are to stay above the parabola ε²/c².
+
+With weights on the labels and no g, the m_j may sum to some M < 1. Apply this to m/M: it is then enough that the lines
+stay above M·ε²/c². The share with the weight 1 has at most (1 + ε)/2 of m/M. If the others have weights up to `second`,
+then 1/M >= (1 + ε)/2 + (1 - ε)/(2·second). With that M the curve is still convex, and its ratio to ε² rises.
 """
 
 from bisect import bisect_left, bisect_right
@@ -140,25 +144,27 @@ def line_of(shape: Shape, low: Fraction, high: Fraction, move: Json, is_local: b
     return phi * rise - a + (0 if is_local else weighted), weighted + g
 
 
-def square_on_cell(shape: Shape, low: Fraction, high: Fraction, moves: list[Json]) -> Any:
+def square_on_cell(shape: Shape, low: Fraction, high: Fraction, moves: list[Json], second: Fraction) -> Any:
     """Each move serves from the end of the one before it to its own. The first is local, and the last ends at 1."""
     square = Fraction(0)
     ends: list[Fraction] = []
     for move in moves:
         slope, offset = line_of(shape, low, high, move, is_local=not ends)
-        ends = [*ends[-1:], number(move["end"])]
-        square = max(square, *(square_at(level, slope * level - offset) for level in ends))
+        ends = [*ends[-1:], min(number(move["end"]), Fraction(1))]
+        for level in ends:
+            inverse_mass = (1 + level + (1 - level) / second) / 2
+            square = max(square, square_at(level, (slope * level - offset) * inverse_mass))
     require(ends[-1] >= 1, NO_BOUND)
     return square
 
 
-def square_at_ties(shape: Shape, n: int, cells: list[Json]) -> Any:
+def square_at_ties(shape: Shape, n: int, cells: list[Json], second: Fraction) -> Any:
     """A c² with ε² <= c²·regret. The cells of x go from 1/2 down to 1/n."""
     square = Fraction(0)
     high = HALF
     for cell in cells:
         low = number(cell["from"])
-        square = max(square, square_on_cell(shape, low, high, cell["moves"]))
+        square = max(square, square_on_cell(shape, low, high, cell["moves"], second))
         high = low
     require(cells and high <= Fraction(1, n), NO_BOUND)
     return square

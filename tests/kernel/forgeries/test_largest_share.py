@@ -10,6 +10,7 @@ from calgeom._kernel import rules
 from calgeom._kernel.calculus.terms import ZERO
 from calgeom._kernel.checker import check_document
 from calgeom._kernel.errors import Invalid
+from calgeom._kernel.largest_share.bound import Risk
 from calgeom._kernel.largest_share.moves import NOT_A_MOVE, Shape, extremes, line_of
 from calgeom._kernel.recovery.chart import SHARE
 
@@ -63,6 +64,27 @@ def test_two_shares_need_a_cell_too():
 
 def test_the_weights_must_be_the_negated_costs():
     assert_needed(claiming("3", loss=[[0, 9, 9], [1, 0, 1], [1, 1, 0]]), "not shown to estimate the loss")
+
+
+def test_a_light_label_lowers_the_constant_only_for_small_gaps():
+    """Under the heaviest label alone, equal scores have the target regret 9 and the surrogate regret 9/2."""
+    weighted = {"losses": [f"-{w}*{share}" for w, share in zip((9, 1, 1), SHARES, strict=True)], "scale": "1/9"}
+    weighted["loss"] = [[0, 9, 9], [1, 0, 1], [1, 1, 0]]
+    check_document(claiming("63/10", **weighted))
+    assert_needed(claiming("4", **weighted), NO_BOUND)
+    assert_refused(claiming("4", moves=[move(end="9/8")], **weighted), NO_BOUND)
+
+
+@pytest.mark.parametrize(
+    ("g", "codes", "second"),
+    [
+        (ZERO, [{0: 1}, {1: Fraction(1, 2)}, {2: Fraction(1, 9)}], Fraction(1, 2)),
+        (SHARE.term, [{0: 1}, {1: Fraction(1, 2)}], 1),
+        (ZERO, [{0: Fraction(1, 2), 1: Fraction(1, 9)}, {0: Fraction(1, 2)}], 1),
+    ],
+)
+def test_the_weights_count_only_with_no_common_function_and_no_shared_label(g, codes, second):
+    assert Risk(Shape(-SHARE.term, g), codes).second_weight == second
 
 
 def test_the_losses_must_share_their_functions():

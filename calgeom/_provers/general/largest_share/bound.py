@@ -56,11 +56,11 @@ def _constant(question: Question, link: Link) -> Constant:
             with suppress(Invalid, Unproved, ArithmeticError):
                 if scale is not None:
                     require_shape(risk.shape, *recorders.values())
-                    cells = moves_from_ties(risk.shape, len(risk.codes))
+                    cells = moves_from_ties(risk.shape, len(risk.codes), float(risk.second_weight))
                     entry |= {name: {"signs": recorder.proofs} for name, recorder in recorders.items()}
-                    square = Fraction(square_at_ties(risk.shape, len(risk.codes), cells)) / scale**2
+                    square = square_at_ties(risk.shape, len(risk.codes), cells, risk.second_weight) / scale**2
                     proof = {FIELD: entry | {"scale": str(scale), "cells": cells}}
-                    return Constant(square, proof, [_at_a_vertex(question, link, square)])
+                    return Constant(Fraction(square), proof, [_at_a_vertex(question, link, square)])
     raise NoBound("the losses are not shown to be convex functions of single softmax values")
 
 

@@ -73,10 +73,11 @@ class _Remainders:
 class _Cell:
     """The kernel's lines in floats, for the shares x between two of its marks, and for a grid of moves."""
 
-    def __init__(self, shape: Shape, first: int, last: int) -> None:
+    def __init__(self, shape: Shape, first: int, last: int, second: float) -> None:
         step()
         self.first = first
         self.last = last
+        self._a, self._b = (1 / second + 1) / 2, (1 / second - 1) / 2  # the mass is 1/(a - b·ε)
         most = (_MARKS[-1] / _MARKS[last] - 1) * _INSIDE if MARKS[last] < HALF else 1 - _LEAST_KEPT
         self.rises = np.append(_LOCAL_RISES, np.geomspace(_LOCAL_RISES[0], most, _RISES))
         self.is_local = np.arange(len(self.rises)) < len(_LOCAL_RISES)
@@ -86,7 +87,8 @@ class _Cell:
         local = 4 * self.offsets[0] / self.slopes[0] ** 2 if self.slopes[0] > 0 else np.inf
         gaps = np.geomspace(np.clip(local * self.slopes[0], 1e-9, 1), 1, 200)
         regrets = (np.outer(gaps, self.slopes) - self.offsets)[:, ~self.is_local].max(axis=1)
-        self.ratio = max(local, np.where(regrets > 0, gaps**2 / regrets, np.inf).max())
+        masses = 1 / (self._a - self._b * gaps)
+        self.ratio = max(local * masses[0], np.where(regrets > 0, masses * gaps**2 / regrets, np.inf).max())
 
     def _lines(self, shape: Shape, low: Fraction, high: Fraction) -> tuple[Floats, Floats, Floats]:
         """For each rise, the spare that makes the two terms of the maximum equal, with its slope and offset."""
@@ -118,13 +120,14 @@ class _Cell:
 
     def moves(self, square: float) -> list[Json] | None:
         """From ε = 0 up, each time the move that stays above the parabola the longest."""
-        middles = self.slopes * square / 2
-        radii = np.sqrt(middles**2 - self.offsets * square)  # not a number if the line is never above
+        leading = 1 / square + self.slopes * self._b  # of ε²/c² - (slope·ε - offset)·(a - b·ε)
+        middles = (self.slopes * self._a + self.offsets * self._b) / leading / 2
+        radii = np.sqrt(middles**2 - self.offsets * self._a / leading)  # not a number if the line is never above
         usable = self.is_local
         level = 0.0
         moves = []
         while level < 1:
-            ends = np.where(usable & (middles > 0) & (radii > 0), middles + 0.999 * radii, 0)
+            ends = np.where(usable & (self.slopes > 0) & (radii > 0), middles + 0.999 * radii, 0)
             i = ends.argmax()
             if not ends[i] > level:
                 return None
@@ -136,18 +139,20 @@ class _Cell:
 
 
 @lru_cache(maxsize=16)
-def moves_from_ties(shape: Shape, n: int) -> list[Json]:
+def moves_from_ties(shape: Shape, n: int, second: float) -> list[Json]:
     """The cell with the largest ratio is halved, until it lies between neighbouring marks."""
     report("bounding the regret where two shares tie")
     first = min(bisect_right(MARKS, Fraction(1, n)), MARKS.index(HALF)) - 1
     if _MARKS[max(first, 0)] * _LEAST_KEPT < _MARKS[0]:
         raise NoBound("the softmax has too many entries")
     with np.errstate(all="ignore"):
-        cells = [_Cell(shape, first, MARKS.index(HALF))]
+        cells = [_Cell(shape, first, MARKS.index(HALF), second)]
         while (worst := max(cells, key=lambda cell: cell.ratio)).last > worst.first + 1:
             middle = (worst.first + worst.last) // 2
             place = cells.index(worst)
-            cells[place : place + 1] = [_Cell(shape, middle, worst.last), _Cell(shape, worst.first, middle)]
+            cells[place : place + 1] = [
+                _Cell(shape, *ends, second) for ends in pairwise([worst.first, middle, worst.last])
+            ][::-1]
         for square in worst.ratio * _ROOM * 1.01 ** np.arange(30):
             found = [cell.moves(square) for cell in cells]
             if all(found):
