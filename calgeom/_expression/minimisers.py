@@ -55,6 +55,8 @@ class Minimisers:
         """A point of the domain, as near the origin as was found."""
         slopes = np.abs(self.numerical.jacobian(self.centre))
         self._unit = float(slopes[slopes < 1e100].max(initial=0)) or 1.0  # so that rescaling the loss changes nothing
+        self.steepness = np.where(slopes < 1e100, slopes, 0).max(axis=1, initial=1e-9 * self._unit) / self._unit
+        """Of each label's loss at the centre, as a share of the largest. It shows the weights of the labels."""
         if not self.is_convex:
             random = np.random.default_rng(0)
             self.remember(self.centre + self.noise(random, np.geomspace(0.3, 10, _RANDOM_STARTS)))

@@ -21,7 +21,8 @@ from calgeom._support.errors import InputError, UndecidedError
 from calgeom._support.text import number_text
 
 _NEAR = 1.1  # a constant within this factor of what a quick search finds needs no thorough one
-_MOST_LABELS = 200  # past this, even the quick search waits until it is asked for
+_MOST_LABELS = 2000  # past this, even the quick search waits until it is asked for
+_TOO_MANY_PAIRS = "A sharper constant needs a proof for each pair of predictions, and here that would take too long."
 
 
 class Transform(Protocol):
@@ -52,6 +53,8 @@ class RegretBound:
     """From where the search for `lower` starts."""
     _is_cut_short: bool = field(default=False, compare=False)
     """Whether more work might have given a smaller constant."""
+    _is_too_large: bool = field(default=False, compare=False)
+    """Whether the loss has too many entries for any to be spent."""
 
     @cached_property
     def lower(self) -> Fraction | float:
@@ -120,6 +123,8 @@ def bound_text(bound: RegretBound | str, if_loose: str = "") -> str:
     with decimal.localcontext(prec=3, rounding=decimal.ROUND_FLOOR):
         least = +decimal.Decimal(float(lower))
     text = f"With this link, {bound}. A search shows that the constant cannot be below {float(least):.3g}."
+    if bound._is_cut_short or bound._is_too_large:
+        if_loose = if_loose or _TOO_MANY_PAIRS
     return f"{text} {if_loose}" if if_loose and is_loose(bound) else text
 
 

@@ -34,6 +34,8 @@ _ROUNDS = 3
 _KEPT = 3
 _NUDGES = 64
 _BEFORE = 1e-4  # how far before the tie the minimiser is taken, relative to the nearer end of the segment
+_WELL_BEFORE = 0.02  # the same, for the solver of single risks, whose error could otherwise pass the tie
+_HALVINGS = 12
 _BEYOND = (0.05, 0.3, 1)  # how far beyond it p is, relative to the far end
 _LEAST_WEIGHT = 1e-10
 _SOLVER_ERROR = 1e-9  # added to each surrogate regret, and a thousand times that relatively
@@ -102,6 +104,7 @@ class _Search:
         self.random = np.random.default_rng(0)
         self.has_few_scores = len(self.minimisers.basis) <= _FEW_SCORES
         self.in_batches = self.minimisers.is_smooth and len(self.minimisers.basis) <= _MANY_SCORES
+        self._solved: set[bytes] = set()
 
     def on_segments(self, vertices: Floats) -> list[_Candidate]:
         count = len(vertices)
@@ -122,11 +125,13 @@ class _Search:
         return best
 
     def _first_ends(self, vertices: Floats, tries: int) -> Floats:
-        """The edges along which a wrong prediction costs the most, and then segments from inside to a vertex."""
+        """The edges on which a mistake costs the most for its labels' weights; then some from inside to a vertex."""
         count = len(vertices)
         risks = vertices @ self.costs
         regrets = (risks - risks.min(axis=1, keepdims=True))[:, risks.argmin(axis=1)]
-        order = np.argsort(-(regrets + regrets.T) * (1 + 0.01 * self.random.random(regrets.shape)), axis=None)
+        weights = vertices @ self.minimisers.steepness
+        promise = np.nan_to_num((regrets + regrets.T) / np.add.outer(weights, weights) ** self.exponent)
+        order = np.argsort(-promise * (1 + 0.01 * self.random.random(regrets.shape)), axis=None)
         targets, starts = np.divmod(order[: min(tries // 2, count * (count - 1))], count)
         corners = np.eye(count)
         rest = tries - len(starts)
@@ -149,12 +154,15 @@ class _Search:
         crossing = np.flatnonzero(ties[:, 0] < 1)
         if not len(crossing):
             return []
-        before = starts + (ties - _BEFORE * np.minimum(ties, 1 - ties)) * (ends - starts)
+        distance = _BEFORE if self.in_batches else _WELL_BEFORE
+        before = starts + (ties - distance * np.minimum(ties, 1 - ties)) * (ends - starts)
         beyond = starts + (ties + np.minimum(segments[:, -1:], 1) * (1 - ties)) * (ends - starts)
         p = beyond[crossing]
         scores, best = np.split(self._minimised(np.vstack([before[crossing], p])), 2)
 
         predictions = self._predict(scores)
+        if not self.in_batches:
+            scores = self._toward(scores, best, predictions)
         risks = p @ self.costs
         gaps = (risks - risks.min(axis=1, keepdims=True))[:, predictions] * (predictions != UNSURE)
         regrets = p @ self.minimisers.losses(scores).T - self.minimisers.risks(best, p)[:, None]
@@ -164,6 +172,14 @@ class _Search:
             for i, j in enumerate(ratios.argmax(axis=1).tolist())
             if ratios[i, j] > 0
         ]
+
+    def _toward(self, scores: Floats, ends: Floats, predictions: Floats) -> Floats:
+        """Each row of scores, moved toward its end for as long as it keeps its prediction."""
+        for _ in range(_HALVINGS):
+            middles = (scores + ends) / 2
+            is_kept = (self._predict(middles) == predictions)[:, None]
+            scores, ends = np.where(is_kept, middles, scores), np.where(is_kept, ends, middles)
+        return scores
 
     def beside(self, worst: Worst) -> list[_Candidate]:
         """Its scores are at a tie. Of some that are very near, the best that the link takes to its prediction."""
@@ -253,7 +269,9 @@ class _Search:
         if self.in_batches:
             return self.minimisers.estimate(p)
         for row in p:
-            self.minimisers.solve(row)
+            if row.tobytes() not in self._solved:
+                self._solved.add(row.tobytes())
+                self.minimisers.solve(row)
         return self.minimisers.best_known(p)
 
     def _predict(self, scores: Floats) -> Floats:

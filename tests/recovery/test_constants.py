@@ -16,9 +16,12 @@ from scipy.special import log_softmax, logit, rel_entr
 import calgeom as cg
 from calgeom._kernel.recovery.variances import tabulated
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Tabulated
+from calgeom._kernel.regret.kearns_saul import Gaps
+from calgeom._kernel.regret.pairs import Mean, Means, Pair, above_least
 from calgeom._model.question import read_question
 from calgeom._model.surrogate import definition
-from calgeom._provers.bounds import effort
+from calgeom._provers.bounds import constant, effort
+from calgeom._provers.bounds.narrowing import Narrowing
 from calgeom._provers.general.recovery.analysis import analysis_of
 from calgeom.verify import verify
 
@@ -169,6 +172,10 @@ def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
 
+def dense_costs(n):
+    return (1 - np.eye(n, dtype=int)) * np.random.default_rng(0).integers(1, 10, size=(n, n))
+
+
 COSTS = [[0, 6, 5, 3], [3, 0, 1, 1], [2, 7, 0, 8], [5, 5, 8, 0]]
 SHARP = {
     "weighted": lambda: (weighted_cross_entropy([1, 2, 3, 0.5, 1.5, 4, 2.5, 1, 0.25, 5]), losses.zero_one(10)),
@@ -198,6 +205,9 @@ SHARP = {
         [[0, 5], [2, 0]],
         links.sign(),
     ),
+    "one heavy label of many": lambda: (S.softmax(40), (1 - np.eye(40)) * np.append(10, np.ones(39))[:, None]),
+    "dense costs": lambda: (S.softmax(12), dense_costs(12)),
+    "regression, rounded": lambda: (S.squared_error(5), losses.ordinal(5, 2), links.rounding(5)),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
 }
 
@@ -238,6 +248,40 @@ def test_a_constant_scales_with_the_costs(factor):
     for psi in (S.softmax(3), S.weston_watkins(3, margin="squared_hinge")):
         plain = cg.check(psi, losses.zero_one(3), psi.link).regret_bound.constant
         assert cg.check(psi, L, psi.link).regret_bound.constant / factor == pytest.approx(plain, rel=1e-4)
+
+
+@given(seed=st.integers(0), is_narrowed=st.booleans())
+def test_no_tilt_of_a_distribution_in_the_region_breaks_a_gaps_constant(seed, is_narrowed):
+    costs = dense_costs(6)
+    means = Means(
+        {j: Mean({j: Fraction(1)}, dict.fromkeys(range(6), Fraction(1)), Fraction(1), Poisson()) for j in range(6)}
+    )
+    scores = above_least([{j: Fraction(-c) for j, c in enumerate(column) if c} for column in costs.T.tolist()])
+    gaps = Gaps(means.in_own_units, scores)
+    rng = np.random.default_rng(seed)
+    t, s = rng.permutation(6)[:2].tolist()
+    pair = Pair(t, t, s, 0, [], {s: Fraction(1)})
+    square = gaps.squared_constant(pair)
+    if is_narrowed and isinstance(entry := Narrowing(gaps, effort.Effort()).settle(pair, square * 4 / 5), dict):
+        square = gaps.squared_constant(pair, entry)
+
+    q = rng.dirichlet([0.15] * 6, size=3000)
+    q = q[(q @ costs).argmin(axis=1) == t]
+    gap = costs[:, t] - costs[:, s]
+    p = q * np.exp(rng.uniform(0, 1, size=(len(q), 1)) * gap)
+    p /= p.sum(axis=1, keepdims=True)
+    assert (np.maximum(p @ gap, 0) ** 2 <= float(square) * rel_entr(p, q).sum(axis=1) + 1e-12).all()
+
+
+def test_a_constant_that_is_too_costly_to_sharpen_says_so(monkeypatch):
+    monkeypatch.setattr(constant, "_LARGEST_TABLE", 10)
+    assert "would take too long" in str(cg.check(S.softmax(7), losses.abstain(7, "1/20")))
+
+
+def test_the_lower_bound_finds_the_lightest_of_many_labels():
+    weights = np.append([0.25, 0.25], np.ones(128))
+    psi = cg.Surrogate.from_callable(lambda y, u: -weights[y] * log_softmax(u)[y], 130, 130)
+    assert 0.97 * 8**0.5 < cg.check(psi, losses.zero_one(130)).regret_bound.lower <= 8**0.5
 
 
 def test_a_missing_bound_says_why():

@@ -7,7 +7,7 @@ from typing import Any
 from calgeom._kernel.affine import Affine
 from calgeom._kernel.claim import Claim
 from calgeom._kernel.errors import require
-from calgeom._kernel.regret import cauchy_schwarz, pinsker
+from calgeom._kernel.regret import cauchy_schwarz, kearns_saul, pinsker
 from calgeom._kernel.regret.pairs import NO_BOUND, Means, Pair, Piece, above_least, pairs_of_pieces, pairs_of_scores
 from calgeom._kernel.regret.symmetry import Outline, read_relabelling, representatives
 from calgeom._kernel.regret.tilts import Region, needed_square, region_of
@@ -30,10 +30,13 @@ def short_squares(means: Means, pair: Pair) -> Iterator[Any]:
     yield cauchy_schwarz.squared_constant(means, slopes)
 
 
-def require_bound_on_pairs(claim: Claim, means: Means, outlines: Sequence[Outline], pairs: Iterable[Pair]) -> None:
+def require_bound_on_pairs(
+    claim: Claim, means: Means, outlines: Sequence[Outline], pairs: Iterable[Pair], gaps: kearns_saul.Gaps | None
+) -> None:
     """The target regret is the gap of some pair. Up to symmetry, each pair has lines, or else a short proof will do."""
     square = stated_square(claim)
     sharpened = claim.bound_proof.get("pairs", {})
+    narrowed = claim.bound_proof.get("narrowed", {})
     relabellings = [read_relabelling(claim, means, outlines, each) for each in claim.bound_proof.get("symmetries", [])]
     regions: dict[int, Region] = {}
     for pair in representatives(pairs, relabellings):
@@ -41,13 +44,15 @@ def require_bound_on_pairs(claim: Claim, means: Means, outlines: Sequence[Outlin
             if pair.piece not in regions:
                 regions[pair.piece] = region_of(means, pair)
             require(needed_square(claim, means, pair, regions[pair.piece], sharpened[pair.name]) <= square, NO_BOUND)
+        elif gaps and gaps.squared_constant(pair, narrowed.get(pair.name)) <= square:
+            continue
         elif all(own > square for own in short_squares(means, pair)):
             require(not pair.can_lose(claim), NO_BOUND)
 
 
 def require_bound_on_pieces(claim: Claim, means: Means, pieces: Sequence[Piece]) -> None:
     outlines = [(t, rows) for t, rows, _ in pieces]
-    require_bound_on_pairs(claim, means, outlines, pairs_of_pieces(claim, means, pieces))
+    require_bound_on_pairs(claim, means, outlines, pairs_of_pieces(claim, means, pieces), None)
 
 
 def require_bound_on_scores(claim: Claim, means: Means, columns: Sequence[int], scores: Sequence[Affine]) -> None:
@@ -56,7 +61,8 @@ def require_bound_on_scores(claim: Claim, means: Means, columns: Sequence[int], 
     square = stated_square(claim)
     if (
         cauchy_schwarz.squared_ceiling(means, scores) > square
-        and pinsker.squared_ceiling(means.in_own_units, scores) > square
+        and kearns_saul.squared_ceiling(means.in_own_units, scores) > square
     ):
+        gaps = kearns_saul.gaps_of(means.in_own_units, scores)
         outlines = [(t, [score]) for t, score in zip(columns, scores, strict=True)]
-        require_bound_on_pairs(claim, means, outlines, pairs_of_scores(claim, columns, scores))
+        require_bound_on_pairs(claim, means, outlines, pairs_of_scores(claim, columns, scores), gaps)

@@ -7,7 +7,7 @@ uses. Their P sum to at least M times the relative entropy of m and n, once both
 inequality that is at least 2·(b·m)² / (M·R²), where R is the range of b.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from math import inf
 from typing import Any
@@ -36,13 +36,21 @@ def squared_constant(means: Rescaled, slopes: Affine) -> Any:
     return of_unit_range * (max([0, *entries]) - min([0, *entries])) ** 2
 
 
-def squared_ceiling(means: Rescaled, scores: Sequence[Affine]) -> Any:
-    """At least the squared constant for the difference of any two scores, whose coefficients are nonnegative."""
-    of_unit_range = factor(means, {j for score in scores for j in linear(score)})
-    if of_unit_range == inf or len({score.get(CONSTANT) for score in scores}) > 1:
+def factor_for_scores(means: Rescaled, scores: Sequence[Affine]) -> Any:
+    """One that serves for the difference of any two scores."""
+    if len({score.get(CONSTANT) for score in scores}) > 1:
         return inf
-    largest = Fraction(0)
+    return factor(means, {j for score in scores for j in linear(score)})
+
+
+def largest_coefficients(means: Rescaled, scores: Sequence[Affine]) -> Iterator[Fraction]:
     for score in scores:
         poll()
-        largest = max([largest, *(b * means.units[j] for j, b in linear(score).items())])
-    return of_unit_range * (2 * largest) ** 2
+        yield max((b * means.units[j] for j, b in linear(score).items()), default=Fraction(0))
+
+
+def squared_ceiling(means: Rescaled, scores: Sequence[Affine]) -> Any:
+    """At least the squared constant for the difference of any two scores, whose coefficients are nonnegative."""
+    if (of_unit_range := factor_for_scores(means, scores)) == inf:
+        return inf
+    return of_unit_range * (2 * max(largest_coefficients(means, scores))) ** 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from calgeom._expression.floating import Floats
 from calgeom._kernel.affine import CONSTANT, Affine
-from calgeom._kernel.regret import pinsker
+from calgeom._kernel.regret import kearns_saul, pinsker
 from calgeom._kernel.regret.bound import short_squares
 from calgeom._kernel.regret.cauchy_schwarz import softmax_term
 from calgeom._kernel.regret.pairs import Means, Pair, Piece, above_least, pairs_of_pieces, pairs_of_scores
@@ -43,6 +43,9 @@ class Pieces:
     def pairs(self, means: Means) -> Iterator[Pair]:
         return pairs_of_pieces(target_of(self.question), means, self.pieces)
 
+    def gaps(self, means: Means) -> None:
+        """Only scores have them."""
+
     def first_square(self, means: Means) -> Fraction:
         return _largest_square(means, self.pairs(means))
 
@@ -72,6 +75,9 @@ class Scores:
     def pairs(self, means: Means) -> Iterator[Pair]:
         return pairs_of_scores(target_of(self.question), self.columns, self._scores)
 
+    def gaps(self, means: Means) -> kearns_saul.Gaps | None:
+        return kearns_saul.gaps_of(means.in_own_units, self._scores)
+
     def first_square(self, means: Means) -> Fraction:
         if not self.is_large:
             return _largest_square(means, self.pairs(means))
@@ -97,7 +103,8 @@ class Scores:
         square = 2 * total
         if not has_constants and (factor := pinsker.factor(means.in_own_units, means.of)) < inf:
             units = np.array([means.in_own_units.units[j] for j in means.of], dtype=float)
-            square = min(square, factor * (2 * Fraction((table * units).max())) ** 2)
+            *_, a, b = map(Fraction, np.sort((table * units).max(axis=1)).tolist())
+            square = min(square, 2 * factor * kearns_saul.of_two_values(a, b))
         return square * Fraction(unit) ** 2 * (1 + Fraction(1, 10**9))
 
 

@@ -27,6 +27,7 @@ class Constant:
     proof: Json = field(default_factory=dict)
     near_worst: Sequence[Worst] = ()
     is_cut_short: bool = False
+    is_too_large: bool = False
 
     @property
     def shown(self) -> Fraction:
@@ -54,9 +55,8 @@ def regret_bound(question: Question, link: Link, find_constant: Callable[[], Con
         with polling(poll):
             found = find_constant()
         constant = shown_above(found.shown)
-        return RegretBound(
-            constant, Fraction(1, 2), transform, linked, found.json(), found.near_worst, found.is_cut_short
-        )
+        search = found.near_worst, found.is_cut_short, found.is_too_large
+        return RegretBound(constant, Fraction(1, 2), transform, linked, found.json(), *search)
     except (NoBound, Invalid) as error:
         reason = str(error)
     except OverflowError:

@@ -209,6 +209,21 @@ def test_pinskers_constant_is_not_used_for_a_row_with_a_constant(threshold):
     assert (squares[-1] == inf) == bool(threshold)
 
 
+def narrowed(constant, a, rows):
+    """Abstaining at the cost 3 keeps the predicted label at 7/10 or more. The least constant is 10/√ln(10/3) = 9.11."""
+    psi = cg.Surrogate.from_callable(lambda y, u: np.log(np.exp(u).sum()) - u[y], 3, 3)
+    document = answer_of(cg.check(psi, np.hstack([10 - 10 * np.eye(3), np.full((3, 1), 3)]))).certificate()
+    pairs = {f"{t} {s} 0": {"a": a, "rows": rows} for t in range(3) for s in range(3)}
+    return bounded(document, constant, narrowed=pairs)
+
+
+def test_a_narrowed_gap_must_follow_from_the_rows():
+    check_document(narrowed("11", "28/5", {"3": "224/10"}))
+    assert_needed(narrowed("9", "3", {"3": "224/10"}), NO_BOUND)
+    assert_refused(narrowed("11", "28/5", {}), NO_BOUND)
+    assert_refused(narrowed("9", "-30", {}), NO_BOUND)
+
+
 def test_the_cells_of_a_table_must_be_in_order():
     entry = {"cells": ["1", "-1"], "rates": ["0", "0"]}
     assert_refused(bounded(squares(), 1, functions=[entry]), "not in order")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
 from calgeom._exact.affine import Affine
@@ -72,16 +73,19 @@ def by_scores(question: Question, structure: Structure, rule: LinearRule) -> Out
     """A yes for a linear link on least squares, if its scores are estimates of the columns' risks."""
     if not structure.is_quadratic or len(set(rule.outcomes)) < len(rule.scores):
         return None
-    leads = [score - rule.scores[0] for score in rule.scores]
     for means in determined_means(structure):
         estimates = affine_estimates(structure, means)
         if estimates is None:
             continue
+        leads = [score - rule.scores[0] for score in rule.scores]
         basis = [(*a.dense(structure.dim), a.constant) for a in estimates]
         costs = coefficients(basis, [(*(-a).dense(structure.dim), -a.constant) for a in polled(leads)])
         choices = {t: b for t, b in zip(rule.outcomes, costs, strict=True) if b is not None}
         if len(choices) < len(leads):
             continue
+        scale = _scale_to_the_loss(question, MeanRule(question.psi, means, choices))  # it changes no prediction
+        leads = [lead * scale for lead in leads]
+        choices = {t: tuple(x * scale for x in b) for t, b in choices.items()}
         decoder = MeanRule(question.psi, means, choices)
         if not _estimates_the_loss(question, decoder):
             continue  # cuts may still prove it, and they give a regret bound as well
@@ -117,6 +121,13 @@ def by_mean_rule(question: Question, structure: Structure, rule: MeanRule) -> Ou
             proof = {"kind": "limit", "floors": structure.lower_bounds, "p": vector_json(p)}
             return limit_outcome(question, structure, proof, p, t)
     return None
+
+
+def _scale_to_the_loss(question: Question, rule: MeanRule) -> Fraction:
+    """The factor with which the first and last choices' costs differ by as much as their columns do."""
+    of_columns = question.columns.advantage(rule.outcomes[0], rule.outcomes[-1])
+    of_costs = Affine.of(rule.costs[0]) - Affine.of(rule.costs[-1])
+    return of_columns.scale / of_costs.scale if of_columns.terms and of_costs.terms else Fraction(1)
 
 
 def _estimates_the_loss(question: Question, rule: MeanRule) -> bool:
