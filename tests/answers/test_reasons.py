@@ -171,9 +171,10 @@ def test_the_gains_of_a_move_are_those_of_the_users_code(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "square"), [("one against all", 1), ("squared hinges", 1 / 2), ("smoothed", 200 / 81)]
+    ("name", "square"), [("one against all", 1), ("squared hinges", 1 / 2), ("smoothed", 29 / 30 * 200 / 81)]
 )
 def test_the_stated_constant_is_the_one_that_the_proof_derives(name, square):
+    """Two smoothed labels have a mass of at most 29/30, which scales Pinsker's bound."""
     (bound,) = [block for block in written(name).proof if isinstance(block, ProvedBound)]
     assert bound.square == pytest.approx(square)
     assert verdict(name).regret_bound.lower ** 2 <= square * (1 + 1e-6)

@@ -21,9 +21,10 @@ from calgeom._answers.propositions.document import Display, Table
 from calgeom._answers.propositions.formulas.algebra import ONE, Unwritable, exp, log, numeral, power
 from calgeom._answers.propositions.formulas.losses import ListedLosses, score
 from calgeom._answers.propositions.formulas.losses import softmax as share
+from calgeom._answers.propositions.inequalities.direct import by_means
 from calgeom._answers.propositions.inequalities.floors import minimum_blocks
 from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, tangent_blocks
-from calgeom._answers.propositions.inequalities.region import Region
+from calgeom._answers.propositions.inequalities.region import Region, everywhere
 from calgeom._answers.propositions.inequalities.termwise import Ranges
 from calgeom._answers.propositions.notation import decimal
 from calgeom._answers.propositions.thresholds import ThresholdLosses
@@ -31,6 +32,7 @@ from calgeom._answers.propositions.writers.recovery.estimates import _odds_block
 from calgeom._answers.propositions.writers.recovery.reading import Group
 from calgeom._answers.verdict import answer_of
 from calgeom._kernel.calculus import terms
+from calgeom._kernel.calculus.ranges import NONNEGATIVE
 from calgeom._kernel.recovery.chart import OPEN_UNIT_INTERVAL, SHARE
 from calgeom._kernel.recovery.estimates import Functions
 
@@ -108,6 +110,15 @@ def test_a_refutation_by_boxes_uses_the_domain():
         loss, 1, losses.zero_one(2), links.sign(), labels=2, domain=lambda u: [u[0] >= -2, u[0] <= 2]
     )
     assert "certificate" not in proof(document)
+
+
+def test_a_score_is_moved_to_the_end_of_its_domain_under_its_own_name():
+    def loss(y, u):
+        return [1, 2][y] * expit(-u[y]) + expit(u[1 - y]) / 2
+
+    question = losses.zero_one(2), links.argmax(2)
+    text = proof(certificate(loss, 2, *question, labels=2, domain=lambda u: [u >= -3, u <= 3]))
+    assert "As u[0] rises with u[1] fixed" in text and "least at u[0] = 3" in text and "Y = 0" not in text
 
 
 def sparsemax(y, u):
@@ -240,3 +251,9 @@ def test_x_ln_x_is_known_to_be_at_least_minus_one_over_e():
     found = Ranges(Region({z: OPEN_UNIT_INTERVAL}))(power(z.formula, numeral(2)) * log(z.formula))
     x = np.linspace(1e-6, 1, 1001)
     assert -0.185 < found.low.value <= (x**2 * np.log(x)).min() and found.high == 0
+
+
+@pytest.mark.parametrize(("middle", "holds"), [(Fraction(28, 10), True), (Fraction(29, 10), False)])
+def test_a_negative_term_is_outweighed_by_a_geometric_mean(middle, holds):
+    x = exp(a) + exp(-a).scaled(2) + exp(score("1").formula) - numeral(middle)  # the least is 2√2 - middle
+    assert bool(by_means(x, everywhere("01"), NONNEGATIVE)) == holds

@@ -29,6 +29,7 @@ def summing_to_one(loss, n, nonnegative=False):
 CASES = {  # each with its c², where that is easily found by hand, and words of its proof
     "weighted": (lambda: (cross_entropy([1, 2, 0.25]), losses.zero_one(3)), 8, "is homogeneous"),
     "many labels": (lambda: (S.softmax(40), losses.zero_one(40)), 2, "for all t and s"),
+    "smoothed": (lambda: (S.label_smoothing(5), losses.zero_one(5), links.argmax(5)), Fraction(188, 81), "homogeneous"),
     "poly-1 with costs": (lambda: (S.poly_1(3), COSTS), Fraction(81, 2), "as the variable"),
     "focal": (lambda: (S.focal(3), losses.zero_one(3), links.argmax(3)), None, "exchange that value"),
     "on a plane": (

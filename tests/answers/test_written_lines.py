@@ -36,6 +36,7 @@ CASES = {  # each with the loss, the values of q, and the means under each label
         5 * CUBE - 2,
         np.eye(3),
     ),
+    "squared hinge": (lambda: S.one_vs_all(3, margin="squared_hinge"), COSTS, CUBE, np.eye(3)),
     "binary": (S.logistic, [[0, 1], [5, 0]], np.linspace(0, 1, 601)[:, None], np.array([[0], [1]])),
 }
 
@@ -46,10 +47,16 @@ def numbers(text):
 
 def charges(text):
     """K, and what replaces it in a first row."""
-    formula = printed.equation("K(q, mu)", text)
+    inner = re.search(r"be the largest (.*?) for x in", text)
+    formula = inner[1] if inner else printed.equation("K(q, mu)", text)
     other = re.search(r"K is replaced by (.*?)( if mu < 0)?, so that", text)
 
     def charge(q, mu):
+        if inner:
+            distinct, places = np.unique(q, return_inverse=True)
+            return printed.value(formula, {"q": distinct, "mu": mu, "x": np.linspace(0, 1, 1001)[:, None]}).max(0)[
+                places
+            ]
         return printed.value(formula, {"q": q, "mu": mu})
 
     def local(q, mu):
@@ -100,7 +107,7 @@ def test_each_row_is_a_line_below_the_regret_and_together_they_give_the_verdicts
         assert start >= gap.max()
 
 
-@pytest.mark.parametrize("name", ["cross-entropy", "binary"])
+@pytest.mark.parametrize("name", ["cross-entropy", "binary", "squared hinge"])
 def test_the_charge_in_a_first_row_bounds_the_others_near_zero(name):
     build, matrix, _, _ = CASES[name]
     charge, local = charges(printed.flat(proposition(answer_of(cg.check(build(), matrix)).certificate()).proof))

@@ -154,7 +154,7 @@ def test_a_rate_is_claimed_only_where_the_proof_gives_one():
 
 
 def test_a_long_proof_becomes_an_outline(monkeypatch):
-    monkeypatch.setattr(writer, "_MOST_CHARACTERS", 300)
+    monkeypatch.setattr(writer, "TWO_PAGES", 20)
     latex = verdict("hinge").to_latex()
     assert "Outline of the proof" in latex and "The certificate" in latex and r"\psi_{y}(u) =" in latex
 
@@ -295,3 +295,11 @@ def test_what_further_labels_add_agrees_with_the_code(i, seed, n):
     for definition, symbol in reversed(losses.additions.items()):
         loss = substituted(loss, {symbol: definition})
     assert value(loss, u, {"0": 0, "1": 1, "y": 0, "n": n}, 0.4) == pytest.approx(SURROGATES[i](0, u, n, 0.4))
+
+
+def test_the_proof_for_two_labels_is_not_repeated_for_more():
+    def squares(y, u, n, k):
+        return k * (u[y] - 1) ** 2 + (np.delete(u, y) ** 2).sum()
+
+    latex = cg.check_family(squares, "zero-one", parameters={"k": (0, None)}).to_latex()
+    assert latex.count("Step in the direction $e_{s}$") == 1 and "The case" not in latex and "Outline" not in latex

@@ -36,6 +36,7 @@ from calgeom._kernel.numbers import Json, number
 from calgeom._support.text import latex_number, list_text
 
 _SHORT = 40  # symbols
+_IN_A_LINE = 16  # symbols of gains that need no display
 
 
 class Vertex(NamedTuple):
@@ -203,7 +204,9 @@ class Move:
         if compared:
             hidden = ("G'",) if isinstance(compared[0], Citation) else ("G", "G'")
             quantities = {name: x for name, x in quantities.items() if name not in hidden}
-        blocks: list[Block] = [display([f"{name}{index} = {collected(x)}" for name, x in quantities.items()])]
+        lines = [f"{name}{index} = {collected(x)}" for name, x in quantities.items()]
+        is_brief = sum(x.size for x in quantities.values()) <= _IN_A_LINE and r"\frac" not in "".join(lines)
+        blocks: list[Block] = [Continuation(series(lines) + ".") if is_brief else display(lines)]
         for name, region, least, where, found in (claim for claim in claims if claim[0] in quantities):
             blocks += reasoned(name + index, quantities[name], region, least, where, blocks, found)
         blocks += compared

@@ -44,6 +44,8 @@ def path_blocks(losses: Losses, labels: Sequence[str], path: Mapping[str, Formul
 
     Raises `Unwritable` if that is not seen to be so.
     """
+    if region.unnamed:  # the softmax has values that have no name
+        raise Unwritable
     moved = _along(losses, path)
     ranges = Ranges(region.having(LENGTH, between(0, 1)))
     growing: dict[Formula, None] = {}

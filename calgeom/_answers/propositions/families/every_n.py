@@ -174,9 +174,12 @@ def _by_any_move(setting: Setting, cell: Cell, cut: Json) -> list[Block]:
     losses = _named(setting, cell)
     region = region_below(setting, cell, losses, t, s, setting.family.top == 1)
     vertices = [Vertex({s: ONE}, ONE), Vertex({t: ONE, s: ONE}, ZERO), Vertex({r: ONE}, ZERO)][: len(losses.named)]
-    third = f" By symmetry one further label ${r}$ stands for all the others." if r in losses.named else ""
-    opening = Continuation(rf"Take $\ell(p) = p_{{{s}}} - p_{{{t}}}$.{third}")
-    return [opening, *cut_blocks(losses, region, cut, vertices)]
+    third = [Continuation(f"By symmetry one further label ${r}$ stands for any others.")] * (r in losses.named)
+    return [
+        Continuation(rf"Take $\ell(p) = p_{{{s}}} - p_{{{t}}}$."),
+        *third,
+        *cut_blocks(losses, region, cut, vertices),
+    ]
 
 
 def _abstention(setting: Setting, cell: Cell, cuts: Json) -> list[Block]:

@@ -1,4 +1,4 @@
-"""Arguments in one step: term by term, or as a sum of products."""
+"""Arguments in one step: term by term, by a geometric mean, or as a sum of products."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+from itertools import combinations
 
 from calgeom._answers.propositions.formulas.algebra import (
     ARGUMENT,
@@ -15,6 +16,8 @@ from calgeom._answers.propositions.formulas.algebra import (
     Kind,
     Unwritable,
     multiplied,
+    ratio,
+    total,
 )
 from calgeom._answers.propositions.formulas.typesetting import inline
 from calgeom._answers.propositions.inequalities.arguments import GOALS, PART, Argument
@@ -114,6 +117,20 @@ def _is_plainly_positive(x: Formula) -> bool:
 def because(remark: str, premises: Sequence[str]) -> str:
     listed = list_text(list(dict.fromkeys(premises)), most=len(premises))
     return f"{remark} (as {listed})" if premises else remark
+
+
+def by_means(x: Formula, region: Region, goal: End) -> Argument | None:
+    """The one negative term is at most twice the geometric mean of two others."""
+    terms = summands(x)
+    others = [term for term in terms if term.is_positive]
+    negative = total(others) - x
+    if goal != NONNEGATIVE or len(negative.terms) != 1 or not negative.is_positive:
+        return None
+    for a, b in combinations(others, 2):
+        if 4 * ratio(a * b, negative * negative) >= 1:
+            pair = f"${inline(a)}$ and ${inline(b)}$"
+            return Argument(x, region, goal, f"its one negative term is at most twice the geometric mean of {pair}")
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -63,10 +63,10 @@ def _floor(name: str, risk: Formula, level: Formula, region: Region, depth: int)
         if not faces[-1][1].varies:
             break
     blocks, rest, face = min(faces, key=lambda each: (len(_variables(*each[1:])), length(each[0])))
-    if blocks and (rest - level).rational is not None and rest.constant >= level.constant:
+    if blocks and (excess := (opened(rest) - level).rational) is not None and excess >= 0:
         return blocks
     if blocks and (reasons := _nonnegative("Y", rest - level, face, 1)) is not None:
-        return [*blocks, Continuation("That exceeds the bound by $Y$, where"), *reasons]
+        return [*blocks, Continuation("The risk there exceeds the bound by $Y$, where"), *reasons]
     if depth and level.rational is not None and (table := _tabulated(rest, level.rational, face)):
         return [*blocks, *table]
     return None
@@ -183,17 +183,20 @@ def _steps(subject: str, risk: Formula, region: Region, depth: int) -> Iterator[
         if not sign or (reasons := _nonnegative("X", slope.scaled(sign), region, depth)) is None:
             continue
         end = sign * region.sides[variable][sign < 0].value
-        meaning = inline(region.meanings[variable])
+        # Said of u_j, and not of a chart's 3 - u_j.
+        offset = region.meanings[variable].constant
+        way = 1 if max((region.meanings[variable] - numeral(offset)).terms.values()) > 0 else -1
+        meaning = inline((region.meanings[variable] - numeral(offset)).scaled(way))
         with suppress(Unwritable, ArithmeticError):
             if abs(end) == inf:
                 rest = region.in_scores(limit(charted, variable, end))
-                place = rf"in the limit ${meaning} \to {'-' * (end < 0)}\infty$"
+                place = rf"in the limit ${meaning} \to {'-' * (way * end < 0)}\infty$"
                 face = region
             else:
                 rest = value_at(charted, variable, end, region)
-                place = f"at ${meaning} = {number(end)}$"
+                place = f"at ${meaning} = {number(way * (end - offset))}$"
                 face = region.having(variable, point(end))
-            moving = f"${meaning}$ {'rises' if sign < 0 else 'falls'}{held_text(charted, variable, region)}"
+            moving = f"${meaning}$ {'rises' if way * sign < 0 else 'falls'}{held_text(charted, variable, region)}"
             blocks = [
                 Continuation(f"As {moving}, {subject} falls at the rate $X$, where"),
                 *reasons,

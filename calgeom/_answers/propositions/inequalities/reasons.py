@@ -26,7 +26,7 @@ from calgeom._answers.propositions.formulas.polynomials import distributed, fact
 from calgeom._answers.propositions.formulas.typesetting import inline
 from calgeom._answers.propositions.inequalities.arguments import PART, SELF, Argument
 from calgeom._answers.propositions.inequalities.branches import beside, kinks_of, root_of, settled_kinks
-from calgeom._answers.propositions.inequalities.direct import because, by_products, signs_text, term_by_term
+from calgeom._answers.propositions.inequalities.direct import because, by_means, by_products, signs_text, term_by_term
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.rewriting import (
     LONGEST_FORMULA,
@@ -121,6 +121,8 @@ class _Search:
                 return plain
             forms = forms_of(x, region)
             direct = [plain, *(_about(x, form, term_by_term(form, region, goal)) for form in forms if form != x)]
+            if not any(direct) and (found := by_means(x, region, goal)):
+                return found
             if not any(direct) and (found := next(self.by_intervals(forms[0], region, goal, depth - 1), None)):
                 return _about(x, forms[0], found)
             if all(each is None or each.uses_numbers or each.length > _LONGEST / 10 for each in direct):

@@ -126,5 +126,6 @@ def variables_of(charted: Formula, region: Region) -> list[Factor]:
 def held_text(charted: Formula, variable: Factor, region: Region) -> str:
     """What stays the same while a chart's variable changes."""
     used = factorised(charted).factors
-    others = [inline(meaning) for x, meaning in region.meanings.items() if x != variable and x in used]
+    meanings = [z - numeral(z.constant) for x, z in region.meanings.items() if x != variable and x in used]
+    others = [inline(z if max(z.terms.values()) > 0 else -z) for z in meanings]
     return f" with {list_text([f'${other}$' for other in others])} fixed" if others else ""

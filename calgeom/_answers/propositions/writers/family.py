@@ -6,19 +6,19 @@ from dataclasses import replace
 from calgeom._answers.families.parts import joined
 from calgeom._answers.propositions import bends, lemmas
 from calgeom._answers.propositions.certified import Certified
-from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, Proposition, length
+from calgeom._answers.propositions.document import Block, Citation, Continuation, Paragraph, Proposition, height
 from calgeom._answers.propositions.families import every_n, one_size
 from calgeom._answers.propositions.families.extension import extension_blocks
 from calgeom._answers.propositions.families.setting import Setting
 from calgeom._answers.propositions.families.statement import rate_claim, statement
 from calgeom._answers.propositions.formulas.algebra import Unwritable
 from calgeom._answers.propositions.inequalities.blocks import with_kinks_explained
+from calgeom._answers.propositions.pages import TWO_PAGES
 from calgeom._kernel.families.family import Cell, Family, Span
 from calgeom._kernel.families.statement import Part, member_json, parts_of
 from calgeom._kernel.numbers import Json
 from calgeom._support.text import count_text
 
-_MOST_CHARACTERS = 7000  # of the proof in plain text, which with the statement is about two pages
 _MOST_CASES = 12
 _LEMMAS = (lemmas.EXCESS, lemmas.STEP, lemmas.REFLECTION, *lemmas.UNDER_P.values())
 _OPENING = Paragraph(f"{lemmas.OPENING} Constants may depend on the member of the family, but not on $p$ or $u$.")
@@ -62,7 +62,8 @@ def family_proposition(write_member: WriteProof, document: Json) -> Proposition:
     proofs = [leaf.proof for leaf in leaves if leaf.calibrated and leaf.proof]
     if proofs and all(proof["kind"] in _WITH_RATE for proof in proofs):
         claims.append(rate_claim(is_always=all(part.calibrated is not False for part in parts)))
-    return Proposition(claims, with_kinks_explained(_proof(setting, _abridged(cases, is_minor))))
+    room = TWO_PAGES - height([*claims, _OPENING])
+    return Proposition(claims, with_kinks_explained(_proof(setting, _abridged(_said_once(cases), is_minor, room))))
 
 
 def _idea(leaf: Part) -> list[object]:
@@ -120,16 +121,34 @@ def _outline(leaf: Part) -> list[Block]:
     return [Citation(_OUTLINES[bool(leaf.calibrated)])]
 
 
-def _abridged(cases: Sequence[Case], is_minor: Callable[[Case], bool]) -> list[Case]:
+def _said_once(cases: Sequence[Case]) -> list[Case]:
+    """A yes for two labels is often the proof for more, without the steps about a third label. Then that serves it."""
+
+    def serves(longer: Case, shorter: Case) -> bool:
+        steps = iter(longer[0])
+        return (
+            all(leaf.calibrated and leaf.cell.last == 2 for leaf in shorter[1])
+            and all(leaf.calibrated and leaf.cell.first > 2 for leaf in longer[1])
+            and {leaf.cell.spans for leaf in shorter[1]} == {leaf.cell.spans for leaf in longer[1]}
+            and all(block in steps for block in shorter[0])
+        )
+
+    return [
+        (case[0], [*(leaf for other in cases if serves(case, other) for leaf in other[1]), *case[1]])
+        for case in cases
+        if not any(serves(other, case) for other in cases)
+    ]
+
+
+def _abridged(cases: Sequence[Case], is_minor: Callable[[Case], bool], room: float) -> list[Case]:
     """Proofs are kept while there is room, the minor ones last. The rest are outlined, by their verdicts."""
-    room = _MOST_CHARACTERS
     shown: list[Block] = []
     kept: list[Case] = []
     outlined: dict[bool | None, list[Part]] = {}
     for blocks, leaves in sorted(cases, key=is_minor):
         new = [block for block in blocks if not _is_general(block) or block not in shown]
-        if length(new) <= room and len(kept) < _MOST_CASES:
-            room -= length(new)
+        if height(new) <= room and len(kept) < _MOST_CASES:
+            room -= height(new)
             shown += new
             kept.append((blocks, leaves))
         else:

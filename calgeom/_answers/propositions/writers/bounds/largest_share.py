@@ -20,7 +20,7 @@ from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import number as shown
 from calgeom._answers.propositions.notation import combination, in_p, numeral
 from calgeom._exact.affine import Affine
-from calgeom._kernel.affine import minus
+from calgeom._kernel.affine import minus, variable
 from calgeom._kernel.calculus.ranges import NONNEGATIVE
 from calgeom._kernel.calculus.terms import Term
 from calgeom._kernel.largest_share.bound import FIELD, Risk, parts_by_share, read_risk
@@ -77,7 +77,10 @@ def _times_z(x: Formula, count: int) -> Formula:
 def _definition(c: Certified, link: Link, rate: Fraction) -> str:
     """Of the shares z."""
     if len(link.largest) > 2:
-        return "Let $z_{j}$ be the softmax value that belongs to the prediction $j$."
+        is_argmax = all(score == variable(t) for t, score in link.largest)
+        own, other = (combination([(rate, f"{'u' if is_argmax else 'x'}_{{{i}}}")]) for i in "jk")
+        scores = "" if is_argmax else ", where $x_{j}$ is the score that the link compares for the prediction $j$"
+        return rf"Let $z_{{j}} = \exp({own}) / \sum_{{k}} \exp({other})${scores}."
     (s, first), (t, second) = link.largest
     exponent = c.link_notation.expression(from_kernel(minus(first, second)) * rate)
     return rf"Let $z_{{{c.column(t)}}} = 1/(1 + \exp({exponent}))$ and $z_{{{c.column(s)}}} = 1 - z_{{{c.column(t)}}}$."

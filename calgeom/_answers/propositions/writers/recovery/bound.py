@@ -50,7 +50,7 @@ from calgeom._kernel.recovery.counting import squared_constant_of_count
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
 from calgeom._kernel.regret import cauchy_schwarz, pinsker
 from calgeom._kernel.regret.bound import stated_square
-from calgeom._kernel.regret.divergences import UNIT_SPAN, Bernoulli, Poisson, Quadratic
+from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Quadratic, Tabulated
 from calgeom._kernel.regret.pairs import Means, above_least
 from calgeom._provers.common.symbolic import symbolic
 
@@ -281,7 +281,8 @@ def bound_blocks(
             partial(_by_pinsker, reading, means, symbols),
         )
         first, second = (_factor(reading, proof, pairs, scores) for proof in (cauchy, entropic))
-        (square, worst), proof = (second, entropic) if second[0] < _WORTHWHILE * first[0] else (first, cauchy)
+        is_better = second[0] < _WORTHWHILE * first[0] or second[0] <= stated_square(c.claim) < first[0]
+        (square, worst), proof = (second, entropic) if is_better else (first, cauchy)
         if square > stated_square(c.claim) and "pairs" in c.claim.bound_proof:
             closed = _closed_forms(means, with_variances)
             for each in (cauchy, entropic):
@@ -315,13 +316,14 @@ def _factor(
 
 
 def _closed_forms(means: Means, with_variances: Means) -> Means:
-    """A divergence that is not a relative entropy gives way to the square that the text has shown."""
+    """Any divergence but a relative entropy gives way to the square that the text has shown, perhaps on [0, 1]."""
     own = {}
     for j, mean in means.of.items():
         low, high = means.divergence(j).span
         if not isinstance(mean.divergence, Poisson | Bernoulli):
-            span = UNIT_SPAN if low >= 0 and high <= 1 else (-inf, inf)
-            mean = mean._replace(divergence=Quadratic(with_variances.divergence(j).largest, span))
+            variance = with_variances.divergence(j).largest
+            is_clipped = low >= 0 and high <= 1
+            mean = mean._replace(divergence=Tabulated([0, GRID], [variance]) if is_clipped else Quadratic(variance))
         own[j] = mean
     return replace(means, of=own)
 
@@ -334,13 +336,13 @@ def _sharpened(reading: Reading, proof: _Proof, means: Means, reasons: list[Bloc
         raise Unwritable
     pairs = list(checked_pairs(reading))
     left = [pair for pair in pairs if proof.of_pair(pair.slopes, pair.is_homogeneous) > square]
-    images = r", up to symmetries of $\psi$, $L$ and the link" * ("symmetries" in c.claim.bound_proof)
+    images = ", up to permutations that preserve the means, $L$ and the link" * ("symmetries" in c.claim.bound_proof)
     if len(left) < len(pairs):
         exceptions = f"That factor is at most the square of the stated constant, except for the pairs below{images}."
         blocks = [*proof.blocks(), Continuation(exceptions)]
     else:  # only what each error costs is needed of the short proof
         blocks = _softmax_blocks(reading, means, symbols) if means.softmaxes else []
-        if any(isinstance(mean.divergence, Quadratic) for mean in means.of.values()):
+        if any(isinstance(mean.divergence, Quadratic | Tabulated) for mean in means.of.values()):
             blocks += [*reasons, _cost_of_errors(means, symbols.w)]
         blocks.append(Continuation(f"The tables below treat each pair in which $s$ can be better than $t${images}."))
     blocks += line_blocks(reading, means, left, *symbols)

@@ -24,7 +24,7 @@ from calgeom._kernel.farkas import weighted
 from calgeom._kernel.numbers import number
 from calgeom._kernel.recovery.rules import pieces_in_estimates
 from calgeom._kernel.regret.bound import stated_square
-from calgeom._kernel.regret.divergences import UNIT_SPAN, Bernoulli, Poisson
+from calgeom._kernel.regret.divergences import UNIT_SPAN, Poisson, Quadratic, Tabulated
 from calgeom._kernel.regret.pairs import Means, Pair, above_least, pairs_of_pieces, pairs_of_scores
 from calgeom._kernel.regret.symmetry import Outline, read_relabelling, representatives
 from calgeom._kernel.regret.tilts import line_offset, region_of, square_at
@@ -105,14 +105,16 @@ def _short_lines(reading: Reading, means: Means, pair: Pair, entries: Sequence[J
 
 def _cost_words(means: Means, m: str, w: str) -> tuple[str, str]:
     """Why a tilt gives a lower bound with this K, and a bound on K(q, θμ)/θ²."""
-    kinds = {(mean.divergence, mean.scale) for mean in means.of.values()}
-    if len(kinds) > 1:
+    if len({(type(x.divergence), means.divergence(j).largest, x.scale) for j, x in means.of.items()}) > 1:
         raise Unwritable
-    ((divergence, scale),) = kinds
-    assert divergence is not None
-    if not isinstance(divergence, Poisson | Bernoulli):
-        half = shown(divergence.largest / scale / 2)
-        return rf"Let $K(q, \mu) = {half} \mu^2$. Completing the square shows", ""
+    divergence = means.divergence(min(means.of))
+    scale = means.of[min(means.of)].scale
+    square = combination([(divergence.largest / scale / 2, r" \mu^2")])
+    if isinstance(divergence, Quadratic):
+        return rf"Let $K(q, \mu) = {square}$. Completing the square shows", ""
+    if isinstance(divergence, Tabulated):
+        cost = combination([(scale / divergence.largest / 2, "(x - q)^2")])
+        return rf"Let $K(q, \mu)$ be the largest $\mu (x - q) - {cost}$ for $x$ in $[0, 1]$. This shows", f"${square}$"
     c = scale / divergence.steepest
     factor = combination([(c, " ")]).strip()
     x = combination([(1 / c, r"\mu")]) if c.numerator == 1 else rf"\mu/{shown(c) if c.denominator == 1 else f'({c})'}"

@@ -157,8 +157,9 @@ def _by_regions(reading: Reading) -> list[Block]:
                 pairs.append(Pair(t, int(s), Affine(total.terms), is_homogeneous, rows if c.areas is None else ()))
     words = (
         r"If the link predicts $t$ and $s$ is optimal, then $p \cdot (L_{s} - L_{t})$ is at least a nonnegative "
-        r"combination of the limits of that region's conditions. So the target regret is at most $\beta \cdot e$, "
-        r"where $-\beta$ holds the coefficients of $q$ in that combination."
+        f"combination of the limits of that region's conditions{', on each convex part of $P$' * bool(c.areas)}. "
+        r"So the target regret is at most $\beta \cdot e$, where $-\beta$ holds the coefficients of $q$ in that "
+        "combination."
     )
     return [*blocks, *bound_blocks(reading, pairs, words)]
 
@@ -242,8 +243,9 @@ def write_recovery_limit(c: Certified) -> list[Block]:
     return [
         *function_blocks(reading),
         *limit_blocks(reading),
+        Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')}"),
         *blocks,
-        Paragraph(f"Take $p = {vector(p)}$. {target_risks(c, p, 'p')} {how}{why}"),
+        Continuation(how + why),
         Continuation(f"So every such sequence ends where the link predicts ${c.column(t)}$, which is not optimal."),
     ]
 
