@@ -41,6 +41,8 @@ def distribution_text(p: Vector, labels: Sequence[str]) -> str:
     """Each label with its probability. Among many labels, the commonest probability is given once."""
     if len(p) <= 6 and tuple(labels) == numbered(len(p)):
         return vector_text(p)
+    if 1 in p and tuple(labels) == numbered(len(p)):
+        return f"(all on label {p.index(1)})"
     pairs = list(zip(labels, p, strict=True))
     common = max(sorted(p), key=p.count)
     if len(p) <= 4 or p.count(common) < 3:

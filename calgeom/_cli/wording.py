@@ -13,6 +13,9 @@ _REWORDED = {
     r"design\.low_rank\(L, (\d+)\)": r"--method low-rank --dim \1",
     r"design\.(polyhedral|search)\b": r"--method \1",
     r"losses\.jaccard\((\d+)\)": r"jaccard:\1",
+    r"([Uu]se) check\(\.\.\.\)\.regret_bound(, or plot its calibration function)?": r"\1 --kind calibration-function",
+    r"^time_limit is (.*), or None for no limit": r"--time-limit is \1",
+    r"^max_steps is (.*), or None for no limit": r"--max-steps is \1",
     r"Enlarge the figure, lower fontsize, or pass names=False": "Enlarge the figure with --width",
 }
 _ARGUMENT = re.compile(r"(?<![\w`(])([a-z_]+)=(?=[ .,]|$)")  # one with a value is part of some code

@@ -55,7 +55,8 @@ def read_largest(code: Callable[[Any], Any], dim: int) -> Rule:
         scores = read_scores(code, builder)
     except Unreadable as error:
         raise InputError(
-            f"The link's scores have {error}, which cannot be read exactly. Spell them without it."
+            f"The link's scores have {error}, which cannot be read exactly. Spell them without it. The function "
+            "returns a score for each prediction, such as u itself, and the link takes the largest."
         ) from None
     scores = _simplified(builder, scores)
     nodes, _ = builder.finish(scores)

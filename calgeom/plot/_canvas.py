@@ -23,6 +23,7 @@ from calgeom.plot._text import printable, wrapped
 from calgeom.plot._typesetter import Typesetter
 
 Exact = Sequence[Sequence[Fraction | float]]
+_WIDTHS = (0.7, 0.85, 1)  # of a title, as shares of the room that it has
 
 
 class Canvas(Typesetter):
@@ -138,7 +139,9 @@ class Canvas(Typesetter):
         if not self.ax.get_title():
             font = self.ax.title.get_fontproperties()
             width = self._measure()[0][0]
-            words = wrapped(words, width, font, style.fontsize, bool(style.math), True)
+            shapes = [wrapped(words, width * share, font, style.fontsize, bool(style.math), True) for share in _WIDTHS]
+            # The narrowest that needs no more lines, so that no word is left alone on the last.
+            words = next(shape for shape in shapes if shape.count("\n") <= shapes[-1].count("\n"))
             self.ax.set_title(words, fontsize=style.fontsize, usetex=False, parse_math=bool(style.math), pad=3)
 
 

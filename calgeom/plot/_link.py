@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from calgeom._exact.numbers import ONE, ZERO, Vector
 from calgeom._model.loss import as_loss
+from calgeom._model.names import numbered
 from calgeom._support.budget import budget
 from calgeom._support.errors import InputError
 from calgeom.plot._canvas import Canvas
@@ -89,16 +90,42 @@ def link(
         canvas = open_frame(ax, (3.3, 1.25), options, box, "$u$", None)
     else:
         canvas = open_frame(ax, (3.3, 2.4), options, box, "$u$", "surrogate loss")
-    slots = range(max(regions, default=0) + 1) if loss is None else color_slots(loss.labels, loss.predictions)
+    labels, predictions = (
+        _names(own_link, max(regions, default=0) + 1) if loss is None else (loss.labels, loss.predictions)
+    )
+    slots = color_slots(labels, predictions)
     apart = options.set_apart({slots[t]: _contacts(pieces, plane.is_exact) for t, pieces in regions.items()})
     for t, pieces in regions.items():
-        name = str(t) if loss is None else loss.predictions[t]
+        name = predictions[t]
         paint = {"label": f"_{name}"} | options.paint(apart[slots[t]], [name])
         (_fill_exact if plane.is_exact else _fill_sampled)(canvas, pieces, paint, name, options)
     if curves is not None:
         _draw_curves(canvas, curves, psi.labels if loss is None else loss.labels, options)
     _mark(canvas, box, points, corners if plane.is_exact else [], options)
+    if plane.dim == 1 and not plane.is_exact:
+        _tick_thresholds(canvas, regions, box)
     return canvas.arrange()
+
+
+def _names(link: Any, count: int) -> tuple[Sequence[str], Sequence[str]]:
+    """The labels and the predictions of the loss that a link was found for, or else numbers."""
+    from calgeom._model.link import names_of
+
+    predictions = names_of(link).get("PREDICTIONS") or numbered(count)
+    return names_of(link).get("LABELS", predictions), predictions
+
+
+def _tick_thresholds(canvas: Canvas, regions: dict[int, Any], box: Box) -> None:
+    """For one score: each place at which the prediction changes, and 0, if those leave room for their numbers."""
+    low, high = map(float, box[0])
+    room = (high - low) / 8
+    starts = (float(patch.get_path().vertices[:, 0].min()) for patch, _ in regions.values())
+    ticks = sorted(x for x in starts if x > low + room / 10)
+    for x in ticks:
+        canvas.avoid([(x, y) for y in box[1]])
+    if ticks and all(b - a > room for a, b in pairwise(ticks)):
+        others = [x for x in canvas.ax.get_xticks() if low <= x <= high and min(abs(x - t) for t in ticks) > room]
+        canvas.ax.set_xticks([*ticks, *others], [number_text(round(x, 2)) for x in [*ticks, *others]])
 
 
 def _contacts(region: Any, is_exact: bool) -> list[Any]:

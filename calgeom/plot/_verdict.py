@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 HEADLINES = {True: "calibrated", False: "not calibrated", None: "undecided"}
 _FEW_LABELS = 12  # past this, a refutation shows the offending normal set alone
+_SIMPLE = 1000  # a distribution with a larger denominator is shown in decimals
 _MOST_NAMED = 5  # normal sets; more names than this would bury the predictions'
 
 
@@ -161,7 +163,7 @@ def _show_witness(picture: Picture, v: Verdict, offending: Shape, style: Style, 
     count = len(witness.distributions)
     names = "pqr"[:count] if count <= 3 else [f"p{i}" for i in range(1, count + 1)]
     if radius := getattr(witness, "radius", 0):
-        place = f"within {radius:.0e} of {list_text(names)}"
+        place = f"within {radius:.1g} of {list_text(names)}"
     elif len(offending.points) <= 1:
         place = f"at {list_text(names)}"
     elif hatched and not style.hatch:
@@ -169,6 +171,8 @@ def _show_witness(picture: Picture, v: Verdict, offending: Shape, style: Style, 
     else:
         place = "on the set in bold" if len(offending.points) > 2 else "on the bold line"
     lines = [f"u {'=' if getattr(witness, 'exact', True) else '≈'} {point_text(witness.u)} is optimal {place}."]
+    if not getattr(witness, "exact", True) and witness.prediction is None and not has_normal_sets(v.surrogate):
+        lines = [f"The same scores approach the least risk {place}."]  # they may go to infinity
     if (ray := getattr(witness, "ray", None)) is not None:
         lines = [f"Scores u far along {point_text(ray)} approach the least risk {place}."]
     for name, p in zip(names, witness.distributions, strict=True):
@@ -181,12 +185,26 @@ def _show_witness(picture: Picture, v: Verdict, offending: Shape, style: Style, 
         best = min(loss.optimal_predictions(witness.distributions[0]), key=lambda t: loss.risk(t, toward))
         lines.append(f"Just off p, minimisers as near to u as you like need “{loss.predictions[best]}”.")
     if witness.prediction is not None:
-        lines.append(f"The link predicts “{loss.predictions[witness.prediction]}” at or next to u.")
+        lines.append(f"The link predicts “{loss.predictions[witness.prediction]}” {_where(v)}.")
     if style.names:
         picture.canvas.notes(lines, style)
 
 
+def _where(v: Verdict) -> str:
+    """Calling the link at u may break a tie the other way."""
+    from calgeom._answers.verdict import question_of
+
+    link = question_of(v).link
+    assert v.witness is not None and link is not None
+    with suppress(InputError):  # rounding has left its regions
+        if link(v.witness.u) == v.witness.prediction:
+            return "there"
+    return "at or next to u"
+
+
 def _stated(name: str, p: Vector, view: View) -> str:
+    if len(p) <= 6 and max(x.denominator for x in p) > _SIMPLE:
+        return f"{name} ≈ {point_text(map(float, p))}"
     if len(p) <= 6:
         return f"{name} = {point_text(p)}"
     corner = view.names[view.corners.index(p)] if p in view.corners else None

@@ -62,7 +62,7 @@ class View:
     def names(self) -> tuple[str, ...]:
         if self.given:
             return self.given
-        letters = (letter + "′" * primes for primes in count() for letter in "ABCD")
+        letters = (letter + "′" * primes for primes in count() for letter in "ABCDEFGHJKMN")
         spare = (name for name in letters if name not in self.labels and name not in self.predictions)
         return tuple(self.labels[corner.index(1)] if 1 in corner else next(spare) for corner in self.corners)
 

@@ -15,6 +15,9 @@ from calgeom._cli.wording import with_options
         ("design abstain:5 --method one-dimensional", "--method low-rank --dim 1"),
         ("design kdd99 --method bep", "--method polyhedral or --method search"),
         ("plot kdd99 -o a.png --through normal normal probe", "The corners in --through repeat"),
+        ("plot zero-one:3 softmax -o a.png --kind psi-transform", "use --kind calibration-function."),
+        ("plot zero-one:2 sigmoid -o a.png --kind psi-transform", "Use --kind calibration-function."),
+        ("check zero-one:2 hinge --time-limit -1", "--time-limit is -1.0. Give a number of seconds."),
         ("check zero-one:3 lovasz-hinge", "like jaccard:2"),
     ],
 )

@@ -80,7 +80,7 @@ def test_neighbours_differ_in_colour():
 def test_a_corner_does_not_take_the_name_of_a_prediction(look):
     L = cg.Loss(losses.zero_one(4).matrix, predictions=list("ABCD"))
     ax = plot.trigger_sets(L, through=[0, 1, [0, 0, 0.6, 0.4]])
-    assert [text.get_text() for text in ax.texts if text.get_fontweight() == "bold"] == ["0", "1", "A′"]
+    assert [text.get_text() for text in ax.texts if text.get_fontweight() == "bold"] == ["0", "1", "E"]
 
 
 @pytest.mark.parametrize("link", [links.argmax(3), links.crammer_singer_abstain(3), links.chow(3, "3/10")])

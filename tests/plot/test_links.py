@@ -6,7 +6,7 @@ import pytest
 
 import calgeom as cg
 from calgeom import links, losses, plot, surrogates
-from calgeom._model.link import link_of
+from calgeom._model.link import link_of, names_of
 from calgeom._model.rules import Rule
 
 
@@ -34,10 +34,11 @@ def painted(ax, point):
 )
 def test_each_point_is_painted_once_with_what_the_link_predicts(look, build):
     link = build()
+    names = names_of(link).get("PREDICTIONS", "0123456789")
     ax = plot.link(link)
     low, high = np.array([ax.get_xlim(), ax.get_ylim()]).T
     for point in np.random.default_rng(0).uniform(low, high, (60, 2)):
-        assert painted(ax, point) == [str(link(point[: link.dim]))]
+        assert painted(ax, point) == [names[link(point[: link.dim])]]
     look.assert_legible(ax.figure)
     for text in ax.texts:
         assert painted(ax, text.get_position()) == [text.get_text()]
@@ -103,3 +104,16 @@ def test_a_link_without_regions_is_sampled(look):
 def test_bad_input(call, message):
     with pytest.raises(cg.InputError, match=message):
         call()
+
+
+def test_a_found_link_keeps_the_names_of_its_loss_and_shows_its_threshold():
+    ax = plot.link(cg.check(surrogates.logistic(), losses.german_credit()).link)
+    assert [text.get_text() for text in ax.texts] == ["good", "bad"]
+    assert "−1.61" in [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_a_title_leaves_no_word_alone_and_a_limit_is_not_called_optimal():
+    ax = plot.verdict(cg.check(surrogates.softmax(3), losses.ordinal(3), links.argmax(3)))
+    assert all(" " in line for line in ax.get_title().splitlines())
+    ax = plot.verdict(cg.check(surrogates.mean_absolute_error(3), losses.abstain(3, "1/4")))
+    assert "The same scores approach the least risk" in " ".join(text.get_text() for text in ax.texts)

@@ -55,9 +55,9 @@ def _watched_call(
         except RecursionError:
             raise LimitError(f"{what} is nested too deeply. Use vector atoms in place of long chains.") from None
         except Exception as error:
-            problem = " ".join(str(error).split())
+            problem = " ".join(str(error).split()).rstrip(".")
             remedy = next((r for sign, r in _REMEDIES.items() if sign in problem), "Correct the function.")
-            raise InputError(f"Building {what} raised {type(error).__name__}: {problem[:200]} - {remedy}") from error
+            raise InputError(f"Building {what} raised {type(error).__name__}: {problem[:200]}. {remedy}") from error
     for warning in caught:
         notes |= {
             Note(CVXPY_CONVENTION, text): None for sign, text in _CONVENTIONS.items() if sign in str(warning.message)
@@ -95,7 +95,9 @@ def scalar_expression(
             raise InputError(f"{what} is {result!r:.60}, not a cvxpy expression. Return one scalar expression.")
         result = constant(result)
     if result.size != 1:
-        raise InputError(f"{what} has shape {result.shape}, but must be a scalar. Reduce it, say with cp.sum.")
+        raise InputError(
+            f"{what} has shape {result.shape}, but must be a scalar. Reduce it to one number, say by its sum."
+        )
     _require_sound([result], sound, notes)
     return result
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 
+from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector
 from calgeom._expression.epigraph import Epigraph
 from calgeom._model.certificate import count_json
@@ -19,7 +21,7 @@ from calgeom._support.budget import report, step
 
 
 def probe_count(question: Question, epigraph: Epigraph, rule: CountRule) -> Outcome | None:
-    """At the centre of each trigger set, and at as many points of their facets. None proves nothing."""
+    """At each label, at the centre of each trigger set, and at as many points of their facets. None proves nothing."""
     witness = _witness(question, epigraph, rule)
     if witness is None:
         return None
@@ -31,10 +33,12 @@ def _witness(question: Question, epigraph: Epigraph, rule: CountRule) -> Witness
     columns = question.columns
     minimisers: dict[Vector, list[int]] = {}
     on_a_tie = None
-    for number in range(2 * len(columns.distinct)):
+    certain = (Affine.variable(y).dense(columns.n) for y in range(columns.n))
+    allowed = (p for p in certain if any(p in area for area in question.areas))
+    probes = (probe_point(columns, question.areas, number) for number in range(2 * len(columns.distinct)))
+    for number, p in enumerate(chain(allowed, probes)):
         step()
         report(f"probing the link: point {number + 1}")
-        p = probe_point(columns, question.areas, number)
         u = epigraph.minimiser(p)
         counts = rule.allowed(u)
         wrong = sorted(set(counts) - set(columns.optimal(p)))
