@@ -85,7 +85,8 @@ def stored(name):
 def test_a_sum_of_hinges_gets_its_smallest_constant(psi, loss, link, constant):
     verdict = cg.check(psi, loss, link)
     assert verdict.regret_constant == constant
-    assert explanation(answer_of(verdict).certificate()).text().count("at most the sum of the terms'") == 1
+    written = " ".join(explanation(answer_of(verdict).certificate()).text().split())
+    assert "at most the sum of the terms'" in written and "u[j], and c[j](y) is 1 if y > j" in written
 
 
 @pytest.mark.parametrize("psi", [thresholds(18), surrogates.all_threshold(18), thresholds(18, logistic)])

@@ -81,6 +81,7 @@ def test_the_proof_is_written_for_one_term():
     proposition = explanation(json.loads(FIXTURE.read_text()))
     written = " ".join(proposition.text().split())
     assert proposition.is_complete and "a[yj] = -1 if the 5 binary digits of y have a 1 in place j from the" in written
+    assert "u[4 - j], and c[j](y) is the binary digit of y that is worth 2^j" in written
     assert "<= sqrt(10) sqrt(" in written and written.count("Every term") == 1 and "Cauchy" in written
 
 

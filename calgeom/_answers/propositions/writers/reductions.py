@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import product
 
 from calgeom._answers.propositions.certified import Certified, read_vector
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Items, Paragraph, ProvedBound, details
@@ -45,7 +46,9 @@ def term_blocks(write: Writer, c: Certified) -> list[Block]:
             lines.append(f"$u^{{{i}}} = {scores}$, and the labels have the classes $c_{{{i}}} = {classes}$.")
         return [Items(lines)]
 
-    blocks = details(len(terms) * c.n // 8, listed, "The certificate lists the groups and the classes.")
+    blocks = _classes_by_rule(c) or details(
+        len(terms) * c.n // 8, listed, "The certificate lists the groups and the classes."
+    )
     fields = ("loss", "surrogate", "link", "regret_constant")
     keys = [json.dumps([term[field] for field in fields]) for term in terms]
     distinct = dict(zip(keys, terms, strict=True))
@@ -62,6 +65,23 @@ def term_blocks(write: Writer, c: Certified) -> list[Block]:
         blocks.append(Paragraph(rf"\emph{{{title}}}, with its own scores and classes, is as follows."))
         blocks += [*statement(inner, shown[key]), *proof]
     return [*blocks, *(_bound_of_sum([shown[key] for key in keys]) if all(bounds) else [])]
+
+
+def _classes_by_rule(c: Certified) -> list[Block]:
+    """For one score at each threshold between ordered labels, or for each binary digit of the label."""
+    terms = c.proof["terms"]
+    last = len(terms) - 1
+    scores = [[int(j) for j in term["coordinates"] if int(j) < c.form.dim] for term in terms]
+    places = {"u_{j}": [[j] for j in range(len(terms))], f"u_{{{last} - j}}": [[last - j] for j in range(len(terms))]}
+    rules: dict[str, Callable[[int, int], int]] = {
+        "$1$ if $y > j$, and $0$ otherwise": lambda y, j: y > j,
+        "the binary digit of $y$ that is worth $2^{j}$": lambda y, j: y >> j & 1,
+    }
+    for (score, expected), (words, rule) in product(places.items(), rules.items()):
+        classes = [[rule(y, j) for y in range(c.n)] for j in range(len(terms))]
+        if scores == expected and classes == [list(map(int, term["classes"])) for term in terms]:
+            return [Continuation(f"Here group $j$ is the score ${score}$, and $c_{{j}}(y)$ is {words}.")]
+    return []
 
 
 def _bound_of_sum(bounds: list[ProvedBound]) -> list[Block]:

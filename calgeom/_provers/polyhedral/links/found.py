@@ -146,9 +146,8 @@ class BestRule(Rule):
             formula = nearest_minimiser_formula(notation, vectors, outcomes, list(least_risks), groups)
             return _with_own_losses(self, formula, self.psi, {})
         formula = least_ratio_formula(notation, outcomes, least_risks, groups)
-        return _with_own_losses(
-            self, formula, self.psi, dict(zip(map(notation.column, outcomes), vectors, strict=True))
-        )
+        columns = dict(zip(map(notation.column, outcomes), vectors, strict=True))
+        return _with_own_losses(self, formula, self.psi, columns)
 
     def _orbits(self) -> tuple[dict[Vector, Fraction], list[tuple[int, ...]]]:
         """The least risk at one vertex of each orbit, under the swaps of labels that keep both; and their blocks."""
@@ -159,9 +158,8 @@ class BestRule(Rule):
         for *ray, risk in rows:
             if all(ray[a] >= ray[b] for part in blocks.proper for a, b in pairwise(part)):
                 least_risks[normalised(ray)] = Fraction(risk, denominator * sum(ray))
-        return dict(
-            sorted(least_risks.items(), key=lambda pair: (sum(map(bool, pair[0])), [-x for x in pair[0]]))
-        ), blocks.proper
+        by_support = sorted(sorted(least_risks, reverse=True), key=lambda p: sum(map(bool, p)))
+        return {p: least_risks[p] for p in by_support}, blocks.proper
 
     @property
     def exported(self) -> LeastRatio:
@@ -219,9 +217,9 @@ class MixtureRule(Rule):
         outcomes = [shifted.index(shifted[t]) for t in self._choices]
         has_zeros = not self._columns.integers.min(axis=0).any()
         formula = heaviest_minimiser_formula(notation, self._vectors, outcomes, self._blocks.proper, has_zeros)
-        columns = (
-            {notation.column(t): own for t, own in enumerate(self._columns.vectors)} if self._blocks.proper else {}
-        )
+        columns = {}
+        if self._blocks.proper:  # only then does it speak of L
+            columns = {notation.column(t): own for t, own in enumerate(self._columns.vectors)}
         return _with_own_losses(self, formula, self._psi, columns)
 
     @property

@@ -31,6 +31,7 @@ from calgeom._model.triggers import Columns
 from calgeom._provers.polyhedral.sums.route import Solved, term_json
 from calgeom._provers.polyhedral.sums.splitting import Term, split_form
 from calgeom._provers.polyhedral.tilings.proof import bayes_risk_json, bound_json
+from calgeom._provers.polyhedral.tilings.search import MODEST_LABELS
 from calgeom._support.budget import polled, report
 from calgeom._support.text import number_text
 
@@ -208,14 +209,15 @@ def _joined(question: Question, solved: list[Solved], rule: CountRule | None, is
 
     method = solved[0].outcome.method
     reason = _REASON.format(count=len(solved))
+    is_large = question.columns.n > MODEST_LABELS
     if rule is None:
         found = CountRule(question.psi.dim, (), list(map(_placed_wall, solved)))
         return Outcome(
-            method, reason, partial(proof, {"link": count_json(found)}), link_of(found), check_on_saving=True
+            method, reason, partial(proof, {"link": count_json(found)}), link_of(found), check_on_saving=is_large
         )
 
     given = {"given_link": count_json(rule)}
-    outcome = Outcome(method, reason, partial(proof, given), question.link, check_on_saving=True)
+    outcome = Outcome(method, reason, partial(proof, given), question.link, check_on_saving=is_large)
     constants = [c for each in solved if (c := each.outcome.regret_constant) is not None]
     if len(constants) < len(solved):
         return replace(outcome, reason=f"{reason} The smallest regret constant was not computed.")
