@@ -3,6 +3,7 @@
 import json
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -17,6 +18,8 @@ from calgeom._answers.explanation import explanation
 from calgeom._answers.propositions.document import Proposition
 from calgeom._answers.verdict import answer_of
 from calgeom._kernel.checker import check_document
+from calgeom._kernel.claim import RegretBound
+from calgeom._kernel.errors import Invalid
 from calgeom._kernel.reductions import counts, sums
 from calgeom._kernel.refutation import signs
 from calgeom._model.certificate import certificate_json, claim_json, form_json, link_json
@@ -177,6 +180,44 @@ def texts(matrix):
 )
 def test_a_false_claim_about_a_sum_is_stopped(changes, complaint):
     assert_needed(changed(stored("count-sum"), changes), complaint)
+
+
+def test_a_step_must_not_go_against_its_gain():
+    negated = texts(-np.array(losses.ordinal(5).matrix))
+    assert_needed(stored("count-sum") | {"loss": negated, "regret_constant": None}, counts.OTHER_STEPS)
+
+
+@pytest.mark.parametrize("domain", [None, falling])
+def test_the_surrogate_must_be_the_sum_of_the_terms(domain):
+    """With its labels in reverse, it is not calibrated."""
+    document = document_by_steps(thresholds(3, domain=domain), losses.ordinal(3), links.count(2))
+    document["surrogate"]["outputs"].reverse()
+    assert_needed(document | {"regret_constant": None}, sums.NOT_A_SUM)
+
+
+def test_each_term_must_be_calibrated_and_have_a_constant():
+    document = stored("count-sum")
+    assert_refused(changed(document, {"proof.terms.0.regret_constant": "1/2"}), "the regret bound fails at a vertex")
+    unknown = SimpleNamespace(claim=SimpleNamespace(regret_constant=None))
+    with pytest.raises(Invalid, match=sums.NOT_OF_TERMS):
+        sums.require_bound_of_terms(RegretBound(Fraction(1), Fraction(1)), [unknown])
+
+
+@pytest.mark.parametrize(
+    ("name", "path"), [("count-sum", "proof.minimisers.0.0.bounds"), ("count-ordered-yes", "proof.order")]
+)
+def test_no_vertex_and_no_pair_of_walls_may_be_left_out(name, path):
+    assert_incomplete(changed(stored(name), {path: []}))
+
+
+def test_the_claim_about_the_regions_must_hold():
+    with pytest.raises(Invalid):
+        check_document(stored("count-ordered-yes") | {"loss": texts(losses.zero_one(5).matrix)})
+
+
+@pytest.mark.parametrize(("v", "u"), [("0", "-1"), ("-1/2", "0")])
+def test_both_points_must_be_in_the_domain(v, u):
+    assert_refused(by_signs(BOXED, BINARY, SCORE, "1 0", v, u), "outside the domain")
 
 
 def test_every_prediction_must_be_a_count():

@@ -122,7 +122,7 @@ def test_every_term_must_have_a_bound():
     assert_refused(changed(document, {"regret_bound.proof.terms": [None, *bounds[1:]]}), sums.NOT_OF_TERMS)
 
 
-@pytest.mark.parametrize("argument", [{"0": "1"}, {"constant": "-1"}])
+@pytest.mark.parametrize("argument", [{"0": "1", "constant": "1"}, {"constant": "-1"}])
 def test_the_link_must_be_defined_everywhere(argument):
     """Each score has a term that is undefined somewhere, and there the link predicts nothing."""
     document = json.loads(FIXTURE.read_text())

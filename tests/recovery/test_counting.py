@@ -149,6 +149,13 @@ def test_no_wall_and_no_count_may_be_left_out(field):
     assert_incomplete(changed(document, {f"proof.{field}": document["proof"][field][:-1]}))
 
 
+def test_no_wall_may_be_left_out_with_its_count():
+    document = with_areas()
+    assert_incomplete(
+        changed(document, {f"proof.{field}": document["proof"][field][:-1] for field in ("cuts", "areas")})
+    )
+
+
 def test_the_link_must_be_defined_at_all_scores():
     document = document_of(thresholds(3), losses.ordinal(3), links.count(2))
     undefined = link_json(cg.Link([(0, lambda u: [cp.log(u[0]) + u[0] >= 1])], 2, otherwise=1))["nodes"]
