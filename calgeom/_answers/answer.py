@@ -143,7 +143,7 @@ class Answer:
         outcome = self.outcome
         assert outcome is not None
         if outcome.bound is None or outcome.link is None:
-            return "this proof gives none"
+            return _why_no_constant(outcome)
         if outcome.quick_bound is not None:
             found = self._confirmed(outcome.bound)
             return self._confirmed(outcome.quick_bound) if isinstance(found, str) else found
@@ -263,6 +263,12 @@ def _stating(outcome: Outcome, bound: RegretBound | str) -> Outcome | None:
     return (
         None if proof.get("regret_bound") == statement else replace(outcome, proof=proof | {"regret_bound": statement})
     )
+
+
+def _why_no_constant(outcome: Outcome) -> str:
+    """A piecewise-linear yes says so in its reason."""
+    sentence = next((own for own in outcome.reason.split(". ") if "regret constant" in own), "This proof gives none")
+    return sentence[0].lower() + sentence[1:].rstrip(".")
 
 
 def _size(bound: RegretBound | str) -> Fraction | float:

@@ -111,7 +111,7 @@ def test_a_certificate_goes_from_check_to_verify(run, tmp_path):
         ("check zero-one:2 quits.py:psi", "quits.py"),
         ("check zero-one:2 mine.py:hinge --link", "no usual link"),
         ("check zero-one:2 hinge --on most", "dominant-label"),
-        ("check zero-one:2 hinge --time-limit nan", "time_limit"),
+        ("check zero-one:2 hinge --time-limit nan", "--time-limit is nan"),
         ("check zero-one:2 hinge -o absent/proof.json", "Cannot write"),
         ("check zero-one:2", "required"),
         ("verify costs.csv", "not complete JSON"),

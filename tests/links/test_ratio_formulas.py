@@ -176,3 +176,9 @@ def test_a_plain_link_with_a_larger_constant_is_mentioned(capsys):
     shown = capsys.readouterr().out
     assert "<= 1/2 * surrogate regret, and no smaller" in shown
     assert "A plainer link works too, with target regret <= 1 * surrogate regret:\n  predict argmax_j u[j]" in shown
+
+
+def test_a_link_with_no_constant_says_why():
+    on = cg.Distributions.dominant_label(3)
+    verdict = cg.check(surrogates.crammer_singer(3), losses.zero_one(3), cg.links.argmax(3), on=on)
+    assert answer_of(verdict).bound.startswith("there is no finite regret constant: the ratio grows")
