@@ -257,3 +257,9 @@ def test_x_ln_x_is_known_to_be_at_least_minus_one_over_e():
 def test_a_negative_term_is_outweighed_by_a_geometric_mean(middle, holds):
     x = exp(a) + exp(-a).scaled(2) + exp(score("1").formula) - numeral(middle)  # the least is 2√2 - middle
     assert bool(by_means(x, everywhere("01"), NONNEGATIVE)) == holds
+
+
+def test_notation_that_only_the_proof_uses_is_explained_once():
+    found = proposition(certificate(lambda y, u: np.exp(np.delete(u, y) - u[y]).sum(), 3, losses.abstain(3, "1/4")))
+    text = " ".join(found.text().split())
+    assert "softmax(u)" in printed.flat(found.proof) and text.count("softmax(u)[j] = e^u[j] / sum_k e^u[k]") == 1

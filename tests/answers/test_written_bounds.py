@@ -29,6 +29,11 @@ def summing_to_one(loss, n, nonnegative=False):
 CASES = {  # each with its c², where that is easily found by hand, and words of its proof
     "weighted": (lambda: (cross_entropy([1, 2, 0.25]), losses.zero_one(3)), 8, "is homogeneous"),
     "many labels": (lambda: (S.softmax(40), losses.zero_one(40)), 2, "for all t and s"),
+    "skewed": (
+        lambda: (S.softmax(40), (1 - np.eye(40)) * np.r_[9, [1] * 39][:, None]),
+        80 / np.log(9),
+        "Kearns and Saul",
+    ),
     "smoothed": (lambda: (S.label_smoothing(5), losses.zero_one(5), links.argmax(5)), Fraction(188, 81), "homogeneous"),
     "poly-1 with costs": (lambda: (S.poly_1(3), COSTS), Fraction(81, 2), "as the variable"),
     "focal": (lambda: (S.focal(3), losses.zero_one(3), links.argmax(3)), None, "exchange that value"),
@@ -55,4 +60,4 @@ def test_the_proof_derives_a_constant_that_no_search_breaks(name):
     bound = [block for block in written.proof if isinstance(block, ProvedBound)][-1]
     assert written.is_complete and words in " ".join(written.text().split())
     assert known_lower(verdict.regret_bound) ** 2 <= bound.square * (1 + 1e-6) <= 4 * verdict.regret_bound.constant**2
-    assert square is None or bound.square == square
+    assert square is None or bound.square == pytest.approx(square, rel=1e-15)

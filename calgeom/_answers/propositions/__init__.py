@@ -11,6 +11,9 @@ lemmas       why a move that gains enough bounds the regret
 moves        a move of the scores, and what it gains
 likeness     gains that repeat earlier ones
 bends        the bound on second derivatives along a move
+paths        the same, along a step that is not straight
+thresholds   a maximum inside the losses that they do not change with
+pages        how much of a proof there is room for
 families/    the statement and the proofs for a family
 writers/     the proof, for each rule of the checker
 """
@@ -21,7 +24,7 @@ from functools import partial
 from calgeom._answers.propositions.certified import Certified
 from calgeom._answers.propositions.document import Block, Proposition, ProvedBound
 from calgeom._answers.propositions.inequalities.blocks import with_kinks_explained
-from calgeom._answers.propositions.statement import statement
+from calgeom._answers.propositions.statement import statement, with_glossary
 from calgeom._answers.propositions.writers import (
     balance,
     charts,
@@ -57,8 +60,8 @@ def write_proof(certified: Certified) -> list[Block]:
         return relaxations.write_unconstrained(write_proof, certified)
     if certified.calibrated and ONE_SIDED in certified.proof:
         return relaxations.write_one_sided(write_proof, certified)
-    if FIELD in (certified.document.get("regret_bound") or {}).get("proof", {}):
-        return _with_largest_share(certified)
+    if FIELD in (certified.document.get("regret_bound") or {}).get("proof", {}):  # its proof shows calibration too
+        return largest_share_blocks(certified) or write_proof(Certified(certified.document | {"regret_bound": None}))
     kind = certified.proof["kind"]
     blocks = WRITERS.get(kind, write_outline)(certified)
     has_bound = kind in BOUNDS and certified.document.get("regret_bound") is not None
@@ -116,17 +119,6 @@ STATEMENTS: dict[str, Callable[[Json], Proposition]] = {
 """For the certificates that are not one verdict."""
 
 
-def _with_largest_share(certified: Certified) -> list[Block]:
-    """That bound's proof shows calibration too. So it stands alone, unless the other is complete and says more."""
-    alone = largest_share_blocks(certified, follows_a_proof=False)
-    if alone and certified.proof["kind"] == "recovery":
-        return alone
-    other = write_proof(Certified(certified.document | {"regret_bound": None}))
-    if alone and not Proposition([], other).is_complete:
-        return alone
-    return [*other, *largest_share_blocks(certified, follows_a_proof=True)]
-
-
 def proposition(document: Json) -> Proposition:
     """For a certificate that the checker accepts."""
     kind = document["proof"]["kind"]
@@ -135,4 +127,5 @@ def proposition(document: Json) -> Proposition:
     certified = Certified(document)
     blocks = with_kinks_explained(write_proof(certified))
     bound = next((block for block in reversed(blocks) if isinstance(block, ProvedBound)), ProvedBound(False))
-    return Proposition(statement(certified, bound), blocks)
+    claim = statement(certified, bound)
+    return Proposition(claim, with_glossary(blocks, claim))

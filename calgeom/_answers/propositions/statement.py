@@ -11,7 +11,7 @@ from math import comb, isqrt
 from calgeom._answers.propositions.certified import MOST_NAMES, Certified, CertifiedLoss
 from calgeom._answers.propositions.document import Block, Citation, Continuation, Display, ProvedBound, Typeset, details
 from calgeom._answers.propositions.links import link_formula
-from calgeom._answers.propositions.notation import abridged, inequality_in_p, punctuated, series
+from calgeom._answers.propositions.notation import abridged, inequality_in_p, punctuated, series, vector
 from calgeom._expression.printing.formulas import form_latex
 from calgeom._kernel.numbers import number
 from calgeom._model.names import numbered
@@ -20,6 +20,7 @@ from calgeom._support.text import latex_number, latex_text, list_text, number_te
 
 _MOST_COLUMNS = 16
 _MOST_ROWS = 24
+_FEW_LABELS = 5  # their matrix is as quick to read as any formula with a list
 _MOST_TERMS = 200_000  # past this, the surrogate is not even tried as a formula
 _SAME = Fraction(99, 100)  # a constant whose square is more than this share of another is no better to a reader
 _WHERE = r"\text{where }"
@@ -59,6 +60,14 @@ def glossary(blocks: list[Block]) -> list[Block]:
     latex = " ".join(block.latex() for block in blocks)
     meanings = [words for symbol, words in _NOTATION.items() if symbol in latex]
     return [Continuation(f"Here {series(meanings)}.")] if meanings else []
+
+
+def with_glossary(proof: list[Block], claim: list[Block]) -> list[Block]:
+    """Notation that the proof is the first to use is explained at its start."""
+    latex = " ".join(block.latex() for block in proof)
+    said = latex + " ".join(block.latex() for block in claim)
+    meanings = [words for symbol, words in _NOTATION.items() if symbol in latex and words not in said]
+    return [Continuation(f"Below, {series(meanings)}."), *proof] if meanings else proof
 
 
 def loss_definition(c: CertifiedLoss) -> list[Block]:
@@ -107,6 +116,10 @@ def _loss_formula(c: CertifiedLoss) -> str | None:
                     f"the top-{size} loss: the predictions are the sets of ${size}$ labels, in lexicographic order, "
                     "and $L_{yt}$ is $0$ if set $t$ holds $y$, and $1$ otherwise"
                 )
+    costs = [row[y - 1] for y, row in enumerate(c.matrix)]  # of a mistake under each label
+    is_weighted = all(x == costs[y] * (y != t) for y, row in enumerate(c.matrix) for t, x in enumerate(row))
+    if is_weighted and c.k == c.n > _FEW_LABELS and set(costs) != {1}:
+        return rf"$L_{{yt}} = 0$ if $t = y$, and otherwise entry $y$ of ${vector(costs)}$"
     if any(x != (y != t) for y, row in enumerate(c.matrix) for t, x in enumerate(row[: c.n])):
         return None
     if c.k == c.n:

@@ -36,6 +36,8 @@ def _values(xs: list[Fraction]) -> str:
 def lines_words(c: Certified) -> str:
     """Where the certificate's constant comes from, if that is more than a short proof."""
     pairs = len(c.claim.bound_proof.get("pairs", {}))
+    if narrowed := len(c.claim.bound_proof.get("narrowed", {})):
+        return f"It sharpens the inequality of Kearns and Saul by Bennett's, for {count_text(narrowed, 'pair')}."
     if not pairs:
         return ""
     alike = ", up to symmetry" * ("symmetries" in c.claim.bound_proof)

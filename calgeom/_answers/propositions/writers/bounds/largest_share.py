@@ -18,7 +18,7 @@ from calgeom._answers.propositions.inequalities.blocks import display, reasoned
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.rewriting import plainest
 from calgeom._answers.propositions.inequalities.termwise import number as shown
-from calgeom._answers.propositions.notation import combination, in_p, numeral
+from calgeom._answers.propositions.notation import combination, in_p, numeral, series
 from calgeom._exact.affine import Affine
 from calgeom._kernel.affine import minus, variable
 from calgeom._kernel.calculus.ranges import NONNEGATIVE
@@ -34,6 +34,7 @@ _Z = Factor(Kind.POSITIVE, name="z")
 _REGION = Region({_Z: OPEN_UNIT_INTERVAL})
 _SIMPLE = 12
 _SHORT = 3  # terms of a weight that is written out
+_FEW_SHARES = 6  # whose weights are all written out
 
 
 class _Move(NamedTuple):
@@ -91,11 +92,14 @@ def _weights(c: Certified, risk: Risk, outcomes: list[int]) -> str:
         return r"$\mu_{j} = p_{j}$"
     if len(risk.codes[0]) > _SHORT:
         return r"the $\mu_{j} \ge 0$ are linear in $p$, and sum to at most $1$"
+    if len(outcomes) <= _FEW_SHARES:
+        weights = zip(outcomes, risk.codes, strict=True)
+        return series([rf"\mu_{{{c.column(t)}}} = {in_p(Affine(code))}" for t, code in weights]) + " sum to at most $1$"
     first = in_p(Affine(risk.codes[0]))
     return rf"$\mu_{{{c.column(outcomes[0])}}} = {first}$ and so on. The $\mu_{{j}} \ge 0$ sum to at most $1$"
 
 
-def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
+def largest_share_blocks(c: Certified) -> list[Block]:
     """The bound implies calibration, so this is a whole proof. It is empty if it cannot be written."""
     entry = c.claim.bound_proof[FIELD]
     link = c.claim.given_or_offered_link(c.proof)
@@ -129,7 +133,7 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
     moves = sum(len(cell["moves"]) for cell in entry["cells"])
     return [
         Paragraph(
-            r"\emph{The bound.} " * follows_a_proof + f"{_definition(c, link, number(entry['rate']))} Up to terms that "
+            f"{_definition(c, link, number(entry['rate']))} Up to terms that "
             r"do not depend on these, the risk is $\sum_{j} \mu_{j} F(z_{j})"
             + r" + \sum_{j} G(z_{j})" * has_g
             + f"$, where {_weights(c, risk, [t for t, _ in link.largest])}, and"
@@ -154,5 +158,5 @@ def largest_share_blocks(c: Certified, follows_a_proof: bool) -> list[Block]:
         ),
         Display([rf"{fall} \ge {shown(move.gain)}\,\varepsilon^2."]),
         Continuation("That is the bound, and calibration follows."),
-        ProvedBound(True, 1 / move.gain / scale**2, f"It follows the proof below, with {moves} moves in place of one."),
+        ProvedBound(True, 1 / move.gain / scale**2, f"It refines the proof below, with {moves} moves."),
     ]

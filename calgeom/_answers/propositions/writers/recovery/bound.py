@@ -1,6 +1,6 @@
-"""A regret bound by Pinsker's inequality or Cauchy–Schwarz, which a reader can check by hand.
+"""A regret bound by Cauchy–Schwarz, Pinsker or Kearns–Saul, which a reader can check by hand.
 
-These are the checker's two short proofs, with variances that are short to write. The certificate's constant may be
+These are the checker's short proofs, with variances that are short to write. The certificate's constant may be
 smaller. Then a table of its lines follows, or if that would be long, a remark says where it comes from.
 """
 
@@ -45,10 +45,11 @@ from calgeom._answers.propositions.writers.recovery.lines import checked_pairs, 
 from calgeom._answers.propositions.writers.recovery.reading import Group, Reading
 from calgeom._exact.affine import Affine
 from calgeom._exact.lp import LinearProgram
+from calgeom._kernel.affine import times
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, End
 from calgeom._kernel.recovery.counting import squared_constant_of_count
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
-from calgeom._kernel.regret import cauchy_schwarz, pinsker
+from calgeom._kernel.regret import cauchy_schwarz, kearns_saul, pinsker
 from calgeom._kernel.regret.bound import stated_square
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Quadratic, Tabulated
 from calgeom._kernel.regret.pairs import Means, above_least
@@ -60,7 +61,17 @@ _BEFORE_THE_BOUND = 20  # lines of a page
 _LONGEST_RATIO = 40  # symbols
 _LONGEST_SEARCHED = 70  # a search for an argument about a longer one takes seconds, and seldom succeeds
 _LONGEST_DENOMINATOR = 10**4
-_WORTHWHILE = Fraction(9, 10)  # the second proof is the longer one
+_WORTHWHILE = Fraction(9, 10)  # a later proof is a longer one
+_PINSKER = (
+    r"By Pinsker's inequality, its square is thus at most $M r^2/(2 \kappa)$ times the surrogate regret, where $r$ is "
+    r"the range of $0$ and the $\beta_{j} k_{j}$."
+)
+_KEARNS_SAUL = (
+    r"Let $-x$ and $y$ be the least and the largest of $0$ and the $\beta_{j} k_{j}$. By the inequality of Kearns and "
+    r"Saul, a variable $X$ in $[-x, y]$ whose mean is at most $0$ has $\ln \mathrm{E}\, e^{\lambda X} \le \lambda^2 "
+    r"v/4$ for $\lambda \ge 0$. Here $v = (y^2 - x^2)/\ln(y/x)$ if $x < y$, and $v = 2 x y$ otherwise. By duality, the "
+    r"square of the target regret is thus at most $M v/\kappa$ times the surrogate regret."
+)
 _BY_ENCLOSURES = r"It encloses $f''/f'^2$ on short intervals, which gives an inequality like Pinsker's."
 
 
@@ -77,7 +88,7 @@ class Pair(NamedTuple):
 
 
 class _Proof(NamedTuple):
-    """One of the two short proofs."""
+    """One of the short proofs."""
 
     of_pair: Callable[[Any, bool], Any]
     """Its c², from a pair's slopes and whether that is homogeneous."""
@@ -109,10 +120,9 @@ def _variance(group: Group, known: Fraction) -> tuple[Fraction, list[Block]]:
             return candidate, reasoned(name, slack, group.region, NONNEGATIVE, found=found)
     formula = f" = {latex(ratio)}" if ratio.size <= _LONGEST_RATIO else ""
     peak = decimal(at(group.z.formula).flat[np.nanargmax(at(ratio))], 2)
-    text = (
-        f"The function $q'/(g' - f'){formula}$ of one variable stays below ${shown(_above(known))}$, as its graph "
-        f"shows. At $z = {peak}$ it is about ${decimal(largest, 2)}$."
-    )
+    text = f"The function $q'/(g' - f'){formula}$ of one variable is at most ${shown(_above(known))}$, by its graph."
+    if largest > _WORTHWHILE * known:  # the samples have found its peak
+        text += f" At $z = {peak}$ it is about ${decimal(largest, 2)}$."
     return _above(known), [Continuation(text)]
 
 
@@ -210,7 +220,7 @@ def _by_cauchy_schwarz(reading: Reading, means: Means, reasons: list[Block], sym
     return [*blocks, Continuation(text)]
 
 
-def _by_pinsker(reading: Reading, means: Means, symbols: _Symbols) -> list[Block]:
+def _by_pinsker(reading: Reading, means: Means, symbols: _Symbols, is_skewed: bool) -> list[Block]:
     m, w = symbols
     blocks: list[Block] = []
     if means.variances:
@@ -231,10 +241,9 @@ def _by_pinsker(reading: Reading, means: Means, symbols: _Symbols) -> list[Block
         rf"homogeneous, the sum is at least $\kappa \sum_{{j}} \Phi({m}_{{j}}/k_{{j}}, n_{{j}}/k_{{j}})$. That is at "
         r"least $\kappa M$ times the relative entropy of these two vectors once they are normalised, where "
         rf"$M = \sum_{{j}} {m}_{{j}}/k_{{j}}$. The link's conditions have no constant terms, so $\beta \cdot n \le 0$ "
-        rf"and the target regret is at most $\beta \cdot {m}$. By Pinsker's inequality, its square is thus at most "
-        r"$M r^2/(2 \kappa)$ times the surrogate regret, where $r$ is the range of $0$ and the $\beta_{j} k_{j}$."
+        rf"and the target regret is at most $\beta \cdot {m}$."
     )
-    return [*blocks, Continuation(text)]
+    return [*blocks, Continuation(f"{text} {_KEARNS_SAUL if is_skewed else _PINSKER}")]
 
 
 def _short_means(reading: Reading) -> tuple[Means, Means, list[Block]]:
@@ -273,19 +282,16 @@ def bound_blocks(
             partial(cauchy_schwarz.squared_ceiling, with_variances),
             partial(_by_cauchy_schwarz, reading, with_variances, reasons, symbols),
         )
-        entropic = _Proof(
-            lambda slopes, is_homogeneous: (
-                pinsker.squared_constant(means.in_own_units, slopes) if is_homogeneous else inf
-            ),
-            partial(pinsker.squared_ceiling, means.in_own_units),
-            partial(_by_pinsker, reading, means, symbols),
-        )
-        first, second = (_factor(reading, proof, pairs, scores) for proof in (cauchy, entropic))
-        is_better = second[0] < _WORTHWHILE * first[0] or second[0] <= stated_square(c.claim) < first[0]
-        (square, worst), proof = (second, entropic) if is_better else (first, cauchy)
-        if square > stated_square(c.claim) and "pairs" in c.claim.bound_proof:
+        proofs = [cauchy, *(_entropic(reading, means, symbols, is_skewed) for is_skewed in (False, True))]
+        stated = stated_square(c.claim)
+        (square, worst), proof = _factor(reading, cauchy, pairs, scores), cauchy
+        for other in proofs[1:]:
+            found = _factor(reading, other, pairs, scores)
+            if found[0] < _WORTHWHILE * square or found[0] <= stated < square:
+                (square, worst), proof = found, other
+        if square > stated and "pairs" in c.claim.bound_proof:
             closed = _closed_forms(means, with_variances)
-            for each in (cauchy, entropic):
+            for each in proofs:
                 with suppress(Unwritable):
                     return [opening, *_sharpened(reading, each, closed, reasons, symbols)]
         blocks = proof.blocks()
@@ -302,6 +308,22 @@ def bound_blocks(
     value = f"${numeral(square)}$" if is_short else f"about ${decimal(square)}$"
     closing = Continuation(f"That factor is at most {value}{where}.")
     return [opening, *blocks, closing, ProvedBound(True, square, lines_words(c))]
+
+
+def _entropic(reading: Reading, means: Means, symbols: _Symbols, is_skewed: bool) -> _Proof:
+    """By Pinsker's inequality, or by that of Kearns and Saul, which gains where the two ends of the slopes differ."""
+    rescaled = means.in_own_units
+
+    def of_pair(slopes: Any, is_homogeneous: bool) -> Any:
+        if not is_homogeneous or (factor := pinsker.factor(rescaled, slopes)) == inf:
+            return inf
+        if not is_skewed:
+            return pinsker.squared_constant(rescaled, slopes)
+        entries = [0, *(b * rescaled.units[j] for j, b in slopes.items())]
+        return 2 * factor * kearns_saul.of_two_values(-min(entries), max(entries))
+
+    ceiling = partial((kearns_saul if is_skewed else pinsker).squared_ceiling, rescaled)
+    return _Proof(of_pair, ceiling, partial(_by_pinsker, reading, means, symbols, is_skewed))
 
 
 def _factor(
@@ -335,7 +357,7 @@ def _sharpened(reading: Reading, proof: _Proof, means: Means, reasons: list[Bloc
     if c.k > _MOST_FOR_LINES:
         raise Unwritable
     pairs = list(checked_pairs(reading))
-    left = [pair for pair in pairs if proof.of_pair(pair.slopes, pair.is_homogeneous) > square]
+    left = [pair for pair in pairs if proof.of_pair(times(-1, pair.slopes), pair.is_homogeneous) > square]
     images = ", up to permutations that preserve the means, $L$ and the link" * ("symmetries" in c.claim.bound_proof)
     if len(left) < len(pairs):
         exceptions = f"That factor is at most the square of the stated constant, except for the pairs below{images}."
