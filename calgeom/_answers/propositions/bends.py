@@ -75,9 +75,8 @@ def curvature_blocks(
         with suppress(Unwritable):
             if all(is_piecewise_linear(form.of(y)) for y in labels):
                 return [Curvature(rf"\emph{{The bound $M$.}} {_BY_BRANCHES} The branches are affine, so $M = 0$.")]
-            if (branches := _branches(map(form.of, labels))) and (
-                text := curvature_text(branches, where, outright=True)
-            ):
+            branches = _branches(map(form.of, labels))
+            if branches and (text := curvature_text(branches, where, outright=True)):
                 return [Curvature(rf"\emph{{The bound $M$.}} {_BY_BRANCHES} {text}")]
             if text := curvature_text(list(map(form.of, labels)), where):
                 return [Curvature(r"\emph{The bound $M$.} " + text)]

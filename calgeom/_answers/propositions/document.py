@@ -26,6 +26,7 @@ _NARROWEST = 14  # digits in a column whose cells are broken into lines
 _FORMULA = re.compile(r"(?<!\\)\$.*?(?<!\\)\$")
 _GREEK = re.compile(r"\b(alpha|beta|gamma|delta|eta|theta|sigma|phi|chi|psi|omega)\b")
 _RATIONAL = re.compile(r"\\frac(?=\{\d+\}\{\d+\})")
+_LEADING_MINUS = re.compile(r"^(\\displaystyle )?-")  # after an alignment mark, it would be set as a difference
 _TALL = re.compile(r"\\(frac|sum|Bigl)")  # in a display, these take two lines
 _TIGHT = r"\topsep=3pt \itemsep=1pt \parsep=0pt}\raggedright\lineskip=2pt\lineskiplimit=2pt"
 _HANGING = r"\begin{list}{}{\leftmargin=3em \itemindent=-1.5em \labelsep=0pt " + _TIGHT  # later lines go further in
@@ -103,7 +104,7 @@ class Display:
             return rf"\[ {self._rows[0]} \]"
         return (
             "\\begin{align*}\n"
-            + " \\\\\n".join(f"& {re.sub('^-', '{-}', row)}" for row in self._rows)
+            + " \\\\\n".join("& " + _LEADING_MINUS.sub(r"\1{-}", row) for row in self._rows)
             + "\n\\end{align*}"
         )
 
@@ -307,9 +308,9 @@ def _running_height(latex: str, width: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _printed_width(latex: str) -> float:
-    """Roughly, in digits. Brackets around an index take no room, and a fraction is stacked."""
+    """Roughly, in digits. Brackets around an index take no room, a fraction is stacked, and a point is narrow."""
     text = re.sub(r"[][]|/\d+", "", _GREEK.sub("xx", plain_text(latex)))
-    return len(text) - text.count(" ") / 2
+    return len(text) - (text.count(" ") + len(re.findall(r"\d[.,]", text))) / 2
 
 
 def _wrapped(latex: str, first: str = "", rest: str = "") -> str:

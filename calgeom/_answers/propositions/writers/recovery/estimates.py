@@ -163,18 +163,15 @@ def _margin_blocks(reading: Reading, margins: Margins, needs_ends: bool) -> list
         )
     first, *others = _share_blocks(margins.common, needs_ends)
     assert isinstance(first, Display)
-    alike = (
-        "Each $w_{j}$ rises from $0$ to $1$ with $z_{j}$, at a rate between two positive constants. So the same holds"
+    alike = Continuation(
+        "Each $w_{j}$ rises from $0$ to $1$ with $z_{j}$, at a rate between two positive constants. So the same holds "
+        "for $f(w_{j})$ as a function of $z_{j}$."
     )
     return [
         Paragraph(r"Up to a constant, $\psi_{y} = \sum_{j} A_{jy} f(w_{j})$, where"),
         Display([*(line + "," for line in lines), *first.lines]),
         *others,
-        *(
-            [Continuation(f"{alike} for $f(w_{{j}})$ as a function of $z_{{j}}$.")]
-            if needs_ends
-            else convexity_blocks(margins)
-        ),
+        *([alike] if needs_ends else convexity_blocks(margins)),
         Continuation(r"Below, $f(z_{j})$ stands for $f(w_{j})$, and its derivatives are in $z_{j}$."),
     ]
 

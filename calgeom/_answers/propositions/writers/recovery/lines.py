@@ -7,6 +7,7 @@ checker's (`_kernel/regret/tilts.py`), in as few digits as it still accepts.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from math import floor, inf, log10
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from calgeom._answers.propositions.document import Block, Continuation, Paragrap
 from calgeom._answers.propositions.formulas.algebra import Unwritable
 from calgeom._answers.propositions.inequalities.termwise import decimal_below
 from calgeom._answers.propositions.inequalities.termwise import number as shown
-from calgeom._answers.propositions.notation import combination, decimal, listing, series, vector
+from calgeom._answers.propositions.notation import combination, listing, series, vector
 from calgeom._answers.propositions.writers.recovery.reading import Reading, in_estimates
 from calgeom._exact.numbers import ZERO
 from calgeom._kernel.errors import Invalid
@@ -89,7 +90,7 @@ def _short_lines(reading: Reading, means: Means, pair: Pair, entries: Sequence[J
             prices = weighted({i: str(x) for i, x in parts["rows"].items()}, region.rows.__getitem__, len(region.rows))
             # An estimate that is unbounded has to drop out exactly.
             parts["tilts"] |= {str(j): -prices.get(j, ZERO) for j, span in region.spans.items() if span == (-inf, inf)}
-            short = {field: {key: str(x) for key, x in own.items()} for field, own in parts.items()}
+            short = {field: {key: str(x) for key, x in part.items()} for field, part in parts.items()}
             try:
                 offset = line_offset(claim, means, pair, region, entry | short | {"slope": str(slope)}, is_local)
             except Invalid:
@@ -135,16 +136,16 @@ def _cost_words(means: Means, m: str, w: str) -> tuple[str, str]:
 
 
 def _number(x: Fraction) -> str:
-    return decimal(x, _MOST_DIGITS + 2) if 10**20 % x.denominator == 0 else shown(x)
+    """Exactly, since a tilt may have to cancel a multiplier."""
+    return f"{Decimal(x.numerator) / x.denominator:f}" if 10**20 % x.denominator == 0 else shown(x)
 
 
 def _pair_blocks(reading: Reading, means: Means, pair: Pair, lines: Sequence[Line]) -> list[Block]:
     c = reading.c
     region = region_of(means, pair)
     used = sorted({i for line in lines for i in line.multipliers}, key=int)
-    conditions = series(
-        [f"c_{{{k}}} = {in_estimates(from_kernel(region.rows[int(i)]))}" for k, i in enumerate(used, 1)]
-    )
+    functions = [in_estimates(from_kernel(region.rows[int(i)])) for i in used]
+    conditions = series([f"c_{{{k}}} = {function}" for k, function in enumerate(functions, 1)])
     slopes = vector(-pair.slopes.get(j, Fraction(0)) for j in sorted(means.of))
     bounds = []
     for j, (low, high) in region.spans.items():
@@ -164,7 +165,7 @@ def _pair_blocks(reading: Reading, means: Means, pair: Pair, lines: Sequence[Lin
         rows.append([f"${x}$" for x in [*cells, *([entries(line.multipliers, used)] if used else [])]])
     return [
         Paragraph(f"For $t = {c.column(pair.column)}$ and $s = {c.column(pair.rival)}${part}: {'; '.join(facts)}."),
-        Table(["$h$", "$a$", "$b$", r"$\mu$", *[r"$\lambda$"] * bool(used)], rows),
+        Table(["$h$", r"$\alpha$", r"$\gamma$", r"$\mu$", *[r"$\lambda$"] * bool(used)], rows),
     ]
 
 
@@ -197,14 +198,15 @@ def line_blocks(reading: Reading, means: Means, pairs: Sequence[Pair], m: str, w
             rf"constant. {cost} that $\Delta \ge \sum_{{j}} (\mu_{{j}} e_{{j}} - {w} K(q_{{j}}, \mu_{{j}}))$ for any "
             rf"$\mu$. Where the link predicts $t$, the functions $c_{{i}}$ below are nonnegative. In each row, "
             rf"subtract {subtracted} and give {worst}, within any bounds shown. What is left is linear in $p$, and "
-            rf"at {where} it is at least $a \varepsilon - b$. This line is above $\varepsilon^2/C^2$ at the row's $h$ "
-            "and at the one before, or $0$, and so between them."
+            rf"at {where} it is at least $\alpha \varepsilon - \gamma$. This line is above $\varepsilon^2/C^2$ at the "
+            "row's $h$ and at the one before, or $0$, and so between them."
         ),
         Paragraph(
-            rf"A first row with $b > 0$ has to serve down to $\varepsilon = 0$. There {first}each $q_{{j}}$ is charged "
-            r"the larger of $K(q_{j}, \mu_{j})$ and $K(q_{j}, a \beta_{j})$. For $\theta = \varepsilon/h \le 1$, take "
-            r"$\theta (1 - \theta) a \beta + \theta^2 \mu$ for $\mu$, and $\theta^2 \lambda$ for $\lambda$. As $K$ is "
-            r"convex in $\mu$, that gives $\Delta \ge \theta^2 (a h - b) \ge \varepsilon^2/C^2$."
+            rf"A first row with $\gamma > 0$ has to serve down to $\varepsilon = 0$. There {first}each $q_{{j}}$ is "
+            r"charged the larger of $K(q_{j}, \mu_{j})$ and $K(q_{j}, \alpha \beta_{j})$. For $\theta = \varepsilon/h "
+            r"\le 1$, take $\theta (1 - \theta) \alpha \beta + \theta^2 \mu$ for $\mu$, and $\theta^2 \lambda$ for "
+            r"$\lambda$. As $K$ is convex in $\mu$, that gives $\Delta \ge \theta^2 (\alpha h - \gamma) \ge "
+            r"\varepsilon^2/C^2$."
         ),
         *tables,
         Continuation(r"In each table, $\varepsilon$ cannot exceed the last $h$."),

@@ -46,9 +46,8 @@ def margins_of(groups: Sequence[Group]) -> Margins | None:
             if len({f for _, f in found}) == 1 and E not in found[0][1].factors and {k for k, _ in found} != {ONE}:
                 common = copy(groups[0])
                 common.f = found[0][1]
-                return Margins(
-                    common, {j: k for group, (k, _) in zip(groups, found, strict=True) for j in group.variables}
-                )
+                factors = {j: k for group, (k, _) in zip(groups, found, strict=True) for j in group.variables}
+                return Margins(common, factors)
     return None
 
 
