@@ -118,7 +118,12 @@ def _dim(text: str) -> Any:
 def _loss(arguments: argparse.Namespace) -> Any:
     is_script = scripts.is_script(arguments.loss)
     if not is_script and not _FOR_EVERY_N.fullmatch(arguments.loss):
-        return inputs.load_loss(arguments)
+        try:
+            return inputs.load_loss(arguments)
+        except InputError as error:
+            if arguments.loss not in catalogue.entries("losses"):
+                raise
+            raise InputError(f"{error} Only zero-one, top-k:K and abstain:C serve for every n.") from None
     if arguments.truth != "rows" or arguments.reward:
         raise InputError(f"{arguments.loss} is not a file of costs. Drop --truth and --reward.")
     if not is_script:

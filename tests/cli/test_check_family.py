@@ -111,6 +111,7 @@ def test_undecided_writes_no_proof(run):
         ("zero-one mine.py:entropy --figure parts.doc", "Cannot tell the format"),
         ("zero-one mine.py:missing", "entropy"),
         ("zero-one softmax", "not FILE.py:NAME"),
+        ("ordinal mine.py:entropy", "Only zero-one, top-k:K and abstain:C serve for every n"),
         ("zero-one mine.py:loop", "--labels 2:5"),
         ("zero-one mine.py:broken", "undefined"),
         ("top-k:2 mine.py:entropy --labels 2:", "--labels 3:"),

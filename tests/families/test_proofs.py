@@ -204,3 +204,21 @@ def test_squares_of_unequal_weight_are_exchanged_only_between_two_levels():
         lambda y, u: 5 * (u[y] - 3) ** 2 + (np.delete(u, y) ** 2).sum(), "zero-one", labels=(3, None)
     )
     assert family.calibrated is True and "Outline" not in family.to_latex()
+
+
+def test_a_member_is_decided_however_its_softmax_is_spelled():
+    family = cg.check_family(lambda y, u: np.log(np.exp(u).sum()) - u[y], cg.losses.kdd99(), labels=5)
+    assert family.calibrated is False and "The link is argmax." in str(family)
+    assert "Outline" not in family.to_latex()
+
+
+def test_a_member_must_be_respelled_as_itself():
+    """Squares about the one-hot vector are calibrated for these costs, and squares about its negative are not."""
+
+    def squares(sign):
+        costs = [[0, 1], [1, 0]]
+        family = cg.check_family(lambda y, u: ((u - sign * np.eye(2)[y]) ** 2).sum(), costs, cg.links.argmax(2), 2)
+        return findings_of(family).document
+
+    forged = squares(1) | {"family": squares(-1)["family"]}
+    assert_needed(forged, "respelled as another surrogate")

@@ -15,6 +15,7 @@ from calgeom._kernel.families.statement import Part, overall, parts_of
 from calgeom._provers.families.members import inside
 from calgeom._support.budget import budget, report, seconds_left
 from calgeom._support.errors import UndecidedError
+from calgeom._support.text import count_text
 
 DIVIDING_SHARE = 0.85  # of the time limit; the rest is for a member that fails
 
@@ -123,5 +124,6 @@ def _failure(parts: list[Part], leaves: Leaves) -> tuple[str, Verdict] | None:
 
 def _undecided_note(leaves: Leaves) -> str:
     verdicts = [answer.calibrated for answer in leaves.samples.values() if answer is not None]
-    seen = f"Of {len(verdicts)} members checked one by one, {verdicts.count(True)} are calibrated"
-    return f"No proof was found for the undecided members. {seen} and {verdicts.count(False)} are not."
+    seen = f"{count_text(len(verdicts), 'member')} checked one by one"
+    counts = f"{verdicts.count(True)} calibrated and {verdicts.count(False)} not"
+    return f"No proof was found for the undecided members. The {seen} gave {counts}."

@@ -18,7 +18,7 @@ from calgeom._kernel.numbers import Json
 from calgeom._kernel.polling import polling
 from calgeom._kernel.rules import check_claim
 from calgeom._provers.families import comparison, every_n, smooth
-from calgeom._provers.families.members import member_cell, member_question
+from calgeom._provers.families.members import member_cell, member_question, respelled
 from calgeom._provers.families.relaxation import Curved
 from calgeom._provers.general.inequalities import Unproved
 from calgeom._support.budget import poll, seconds_left
@@ -96,11 +96,13 @@ class Leaves:
     def _member(self, cell: Cell, expected: bool) -> Json | None:
         def attempt() -> Json | None:
             question = member_question(self.family, cell)
-            answer = ask(question, _share(MEMBER))
+            simpler = respelled(question)
+            answer = ask(simpler or question, _share(MEMBER))
             if answer.outcome is None or answer.calibrated is not expected:
                 return None
             written = answer.certificate()
-            claimed = {name: written[name] for name in ("regret_constant", "regret_bound")}
+            fields = ["regret_constant", "regret_bound", *(["surrogate"] if simpler else [])]
+            claimed = {name: written[name] for name in fields}
             return {"kind": "member", "calibrated": expected, **claimed, "proof": written["proof"]}
 
         return self._first(cell, [attempt]) if self.verdict(cell.first, _values(cell)) is expected else None

@@ -104,8 +104,11 @@ def family_lines(verdict: FamilyVerdict, about_the_failure: str) -> list[str]:
         lines += [f"  {WORDS[part.calibrated]} for {part}" for part in parts[:MOST_LINES]]
         if len(parts) > MOST_LINES:
             lines.append(f"  and {count_text(len(parts) - MOST_LINES, 'more part')}")
-    if formula := surrogate_line(Setting(Family(findings.document["family"]))):
+    family = Family(findings.document["family"])
+    if formula := surrogate_line(Setting(family)):
         lines.append(f"The surrogate was read as {formula}.")
+    if family.link is None:
+        lines.append("The link is argmax." if family.top == 1 else f"The link takes the {family.top} largest scores.")
     if findings.failing_member is not None:
         lines.append(f"A member that fails: {findings.failing_member}. {about_the_failure}".rstrip())
     if any(part.calibrated is not None for part in parts):

@@ -6,10 +6,14 @@ is checked for just the members in its cell. A leaf that is null is left undecid
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
+from calgeom._kernel.calculus.quotients import is_zero
+from calgeom._kernel.charts.units import Units
 from calgeom._kernel.claim import CheckClaim, Claim
 from calgeom._kernel.errors import require
+from calgeom._kernel.expression import Surrogate, read_surrogate
 from calgeom._kernel.families.comparison import prove_by_comparison, refute_by_minimiser
 from calgeom._kernel.families.every_n import prove_for_every_n, refute_for_never_abstaining, refute_under_one_label
 from calgeom._kernel.families.extension import require_extension
@@ -22,6 +26,8 @@ from calgeom._kernel.feasible_search import find_feasible
 from calgeom._kernel.improvement.cuts import bounds_from
 from calgeom._kernel.numbers import Json, index, number
 from calgeom._kernel.writing import surrogate_json
+
+RESPELLED = "a member is respelled as another surrogate"
 
 LEAVES: dict[str, tuple[Callable[[Family, Cell, Json], None], bool]] = {
     "every-n": (prove_for_every_n, True),
@@ -77,7 +83,11 @@ def check_leaf(family: Family, cell: Cell, proof: Json, check_claim: CheckClaim)
     """The verdict that the proof gives for every member in the cell."""
     if proof["kind"] == "member":
         require(cell.is_one_member, "a proof for one member is given for several")
-        claim = Claim(member_json(family, cell) | {name: proof[name] for name in ("regret_constant", "regret_bound")})
+        member = member_json(family, cell) | {name: proof[name] for name in ("regret_constant", "regret_bound")}
+        if "surrogate" in proof:  # another spelling, which may show that it is convex
+            require_same_losses(read_surrogate(member["surrogate"]), read_surrogate(proof["surrogate"]))
+            member["surrogate"] = proof["surrogate"]
+        claim = Claim(member)
         require_feasible(claim, find_feasible(claim))
         check_claim(claim, proof["calibrated"], proof["proof"])
         return bool(proof["calibrated"])
@@ -90,6 +100,13 @@ def check_leaf(family: Family, cell: Cell, proof: Json, check_claim: CheckClaim)
     check, calibrated = LEAVES[proof["kind"]]
     check(family, cell, proof)
     return calibrated
+
+
+def require_same_losses(psi: Surrogate, other: Surrogate) -> None:
+    chart = Units([Fraction(1)] * psi.dim)
+    require(other.dim == psi.dim, RESPELLED)
+    pairs = zip(chart.losses(psi, chart.v), chart.losses(other, chart.v), strict=True)
+    require(all(is_zero(a - b) for a, b in pairs), RESPELLED)
 
 
 def member_json(family: Family, cell: Cell) -> Json:

@@ -6,15 +6,21 @@ from fractions import Fraction
 from itertools import combinations
 from math import inf
 
+from calgeom._exact.affine import Affine as Row
+from calgeom._expression.builder import Builder
 from calgeom._expression.definition import Definition, Reading
+from calgeom._expression.form import Form, Unreadable
 from calgeom._kernel import expression
 from calgeom._kernel.affine import UNIT, Affine, minus, times
+from calgeom._kernel.errors import Invalid
 from calgeom._kernel.families.family import MAX_COLUMNS, Cell, Family, Span
 from calgeom._kernel.families.graphs import with_values
 from calgeom._kernel.families.one_size import OneSize
+from calgeom._kernel.families.statement import require_same_losses
 from calgeom._kernel.link import read_link
 from calgeom._kernel.numbers import Json
 from calgeom._kernel.writing import function_json
+from calgeom._model.certificate import form_json
 from calgeom._model.link import Link
 from calgeom._model.loss import Loss
 from calgeom._model.question import Question
@@ -45,6 +51,22 @@ def member_question(family: Family, member: Cell) -> Question:
     psi = with_values(family.surrogate(member.first), values)
     loss = Loss(family.member_loss(member.first, values))
     return Question(Surrogate(Definition(Reading(form_of(psi))), psi.n, psi.dim), loss, member_link(family, psi.dim))
+
+
+def respelled(question: Question) -> Question | None:
+    """With its expression rewritten as `check` would read it, if the kernel sees that to be the same curved one."""
+    form = question.form
+    if form.is_piecewise_linear:
+        return None
+    builder = Builder(form.dim)
+    try:
+        values = builder.copy_nodes(form, list(map(Row.variable, range(form.dim))))
+        nodes, outputs = builder.finish([loss.substitute(values) for loss in form.outputs])
+        new = Form(form.dim, nodes, tuple(outputs), ())
+        require_same_losses(*(expression.read_surrogate(form_json(each)) for each in (form, new)))
+    except (Invalid, Unreadable, ArithmeticError):
+        return None
+    return replace(question, psi=Surrogate(Definition(Reading(new)), question.psi.n_labels, form.dim))
 
 
 def member_link(family: Family, dim: int) -> Link:
