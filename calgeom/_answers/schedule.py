@@ -55,6 +55,10 @@ def is_curved_and_convex(question: Question) -> bool:
     return is_curved(question) and question.form.is_convex
 
 
+def is_curved_and_not_convex(question: Question) -> bool:
+    return is_curved(question) and not question.form.is_convex
+
+
 def is_curved_with_no_link(question: Question) -> bool:
     return is_curved(question) and question.link is None
 
@@ -84,6 +88,7 @@ SCHEDULE = [
     Prover("one-sided", is_curved, partial(one_sided.prove, recovery.prove)),
     Prover("transfer", is_curved, transfer.prove),
     Prover("convex", is_curved_and_convex, convex.prove),
+    Prover("softmax chart", is_curved_and_not_convex, partial(charts.prove_least_squares, convex.prove)),
     Prover("improvement", is_curved, improvement.prove, shares=2),
     Prover("chart", is_curved, partial(charts.prove, [convex.prove, improvement.prove])),
     Prover("plain link", is_curved_with_no_link, partial(by_plain_link, improvement.prove)),

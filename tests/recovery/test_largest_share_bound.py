@@ -63,7 +63,7 @@ def test_the_constant_is_a_little_above_the_worst_tie(name):
     at_ties = np.array([[loss(y, s) for y in range(3)] for s in ties])
     ratios = []
     for p in np.array([[0.55, 0.45, 0], [0.8, 0.2, 0], [1, 0, 0], [0.4, 0.3, 0.3], [0.6, 0, 0.4]]):
-        least = minimize(lambda u, p=p: sum(p[y] * loss(y, softmax(u)) for y in range(3)), np.zeros(3)).fun
+        least = minimize(lambda u, p=p: p @ [loss(y, softmax(u)) for y in range(3)], np.zeros(3), tol=1e-9).fun
         ratios.append((p[0] - p[1]) / np.sqrt((at_ties @ p).min() - least))
     assert max(ratios) <= constant <= 1.15 * max(ratios)
 

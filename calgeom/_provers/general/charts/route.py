@@ -1,6 +1,6 @@
 """The route: ask the same question in other variables. Only a yes is carried back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -21,7 +21,7 @@ from calgeom._kernel.claim import Claim
 from calgeom._kernel.errors import Invalid
 from calgeom._kernel.improvement.charts import coordinate
 from calgeom._kernel.link import Link as KernelLink
-from calgeom._kernel.operations import EXP, LSE, NEGLOG, TOP
+from calgeom._kernel.operations import EXP, LSE, NEGLOG, SQUARE, TOP
 from calgeom._kernel.polling import polling
 from calgeom._model.certificate import claim_json, form_json
 from calgeom._model.curved_rules import largest_rule
@@ -51,10 +51,27 @@ class Chart(NamedTuple):
 
 def prove(routes: Sequence[Route], question: Question) -> Outcome | None:
     """The routes are for convex surrogates, and each declines what it does not take."""
+    return _in_first(routes, question, lambda claim: chain(_charts(claim), _in_logits(claim, question.form)))
+
+
+def prove_least_squares(route: Route, question: Question) -> Outcome | None:
+    """For squares of the softmax alone. That chart gives a sharp bound, so it goes before the general provers."""
+
+    def quadratic(claim: Claim) -> Iterator[Chart]:
+        for chart in _convex_in_probabilities(claim, ["softmax"]):
+            if chart.form.nodes and all(node.operation is SQUARE for node in chart.form.nodes):
+                yield chart
+
+    return _in_first([route], question, quadratic)
+
+
+def _in_first(
+    routes: Sequence[Route], question: Question, charts: Callable[[Claim], Iterable[Chart]]
+) -> Outcome | None:
     if question.form.hidden or question.form.dim > MOST_SCORES:
         return None
     claim = Claim(claim_json(question))
-    for chart in chain(_charts(claim), _in_logits(claim, question.form)):
+    for chart in charts(claim):
         psi = Surrogate(Definition(Reading(chart.form)), claim.n, chart.form.dim)
         link = None if chart.link is None else link_from(chart.link, chart.form.dim)
         inner = replace(question, psi=psi, link=link)
@@ -66,9 +83,9 @@ def prove(routes: Sequence[Route], question: Question) -> Outcome | None:
     return None
 
 
-def _charts(claim: Claim) -> Iterator[Chart]:
+def _convex_in_probabilities(claim: Claim, names: Sequence[str]) -> Iterator[Chart]:
     has_exponentials = any(node.operation in (EXP, LSE) for node in claim.psi.nodes)
-    for name in ("softmax", "sigmoid") if has_exponentials else ():
+    for name in names if has_exponentials else ():
         found = None
         # In a chart that fits, the terms stay short. So one that takes much work is not worth finishing.
         work = Work(_WORK_PER_NODE * (claim.psi.size + claim.n))
@@ -76,6 +93,10 @@ def _charts(claim: Claim) -> Iterator[Chart]:
             found = _in_probabilities(claim, name)
         if found is not None and found.form.is_convex:
             yield found
+
+
+def _charts(claim: Claim) -> Iterator[Chart]:
+    yield from _convex_in_probabilities(claim, ["softmax", "sigmoid"])
     if claim.link is not None:
         yield from _shears(claim.psi, claim.link)
     if len(claim.psi.constants) > 1 or (claim.link is not None and claim.link.nodes):
