@@ -122,6 +122,38 @@ def multi_label(n: int, random: Any) -> Family:
     )
 
 
+def lee_lin_wahba(n: int, random: Any) -> Family:
+    """For the 0-1 loss, with the exponential or the squared margin loss."""
+    costs = 1 - np.eye(n, dtype=int)
+    choices = [
+        (np.exp, lambda risks: -np.log(risks)),
+        (lambda z: (1 + z) ** 2, lambda risks: n * softmax(-np.log(risks), axis=-1)),
+    ]
+    phi, best = choices[random.integers(len(choices))]
+    psi = cg.Surrogate.from_callable(lambda y, u: costs[y] @ phi(u - u.mean()), n, n)
+
+    def losses(u: Any) -> Any:
+        return phi(u - u.mean(axis=-1, keepdims=True)) @ costs.T
+
+    return Family(losses, lambda p: best(p @ costs), psi, costs, cg.links.argmax(n))
+
+
+def cost_weighted(n: int, random: Any) -> Family:
+    """One-vs-all, in which each score's two terms are weighted by the gain and the cost of its prediction."""
+    _, costs = random_costs(n, random)
+    gains = costs.max() - costs
+    phi, best = list(MARGINS.values())[random.integers(len(MARGINS))]
+    count = costs.shape[1]
+    psi = cg.Surrogate.from_callable(lambda y, u: gains[y] @ phi(u) + costs[y] @ phi(-u), n, count)
+    return Family(
+        lambda u: phi(u) @ gains.T + phi(-u) @ costs.T,
+        lambda p: best(p @ gains / (p @ costs)),
+        psi,
+        costs,
+        cg.links.argmax(count),
+    )
+
+
 MARGINS = {
     "logistic": (lambda z: np.logaddexp(0, -z), np.log),
     "exponential": (lambda z: np.exp(-z), lambda odds: np.log(odds) / 2),
@@ -136,6 +168,8 @@ FAMILIES: dict[str, Callable[[Any, Any], Family]] = {
     "least-squares": lambda w, random: least_squares(np.eye(len(w)) + np.triu(random.integers(2, size=w.shape * 2)), w),
     "focal-and-kin": of_own_share,
     "multi-label": lambda w, random: multi_label(len(w), random),
+    "lee-lin-wahba": lambda w, random: lee_lin_wahba(len(w), random),
+    "cost-weighted": lambda w, random: cost_weighted(len(w), random),
 }
 
 

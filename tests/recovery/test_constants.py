@@ -5,6 +5,7 @@ import json
 import re
 from contextvars import ContextVar
 from fractions import Fraction
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax, logit, rel_entr
 
 import calgeom as cg
+from calgeom._answers.explanation import explanation
 from calgeom._kernel.recovery.variances import tabulated
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Tabulated
 from calgeom._kernel.regret.kearns_saul import Gaps
@@ -172,6 +174,10 @@ def on_a_plane(n):
     return cg.Surrogate(lambda y, u: cp.sum_squares(u - np.eye(n)[y]), n, n, lambda u: [cp.sum(u) == 1])
 
 
+def cost_weighted_exponential(costs):
+    return cg.Surrogate(lambda y, u: (costs.max() - costs[y]) @ cp.exp(-u) + costs[y] @ cp.exp(u), *costs.shape)
+
+
 def dense_costs(n):
     return (1 - np.eye(n, dtype=int)) * np.random.default_rng(0).integers(1, 10, size=(n, n))
 
@@ -206,6 +212,14 @@ SHARP = {
         links.sign(),
     ),
     "one heavy label of many": lambda: (S.softmax(40), (1 - np.eye(40)) * np.append(10, np.ones(39))[:, None]),
+    "costs in the surrogate": lambda: (cost_weighted_exponential(np.array(COSTS)), COSTS, links.argmax(4)),
+    "Brier of the softmax, argmax": lambda: (
+        cg.Surrogate.from_callable(softmax_brier, 3, 3),
+        losses.zero_one(3),
+        links.argmax(3),
+    ),
+    "squared hinge, many labels": lambda: (S.one_vs_all(10, margin="squared_hinge"), losses.ordinal(10)),
+    "squared costs, many labels": lambda: (S.softmax(20), losses.ordinal(20, 2)),
     "dense costs": lambda: (S.softmax(12), dense_costs(12)),
     "regression, rounded": lambda: (S.squared_error(5), losses.ordinal(5, 2), links.rounding(5)),
     "on a plane": lambda: (on_a_plane(4), losses.ordinal(4)),
@@ -282,6 +296,12 @@ def test_the_lower_bound_finds_the_lightest_of_many_labels():
     weights = np.append([0.25, 0.25], np.ones(128))
     psi = cg.Surrogate.from_callable(lambda y, u: -weights[y] * log_softmax(u)[y], 130, 130)
     assert 0.97 * 8**0.5 < cg.check(psi, losses.zero_one(130)).regret_bound.lower <= 8**0.5
+
+
+def test_a_written_proof_does_not_take_a_table_for_the_logistic_loss():
+    document = json.loads((Path(__file__).parents[1] / "certificates/format2/bound-by-steepest.json").read_text())
+    assert "steepest" in document["regret_bound"]["proof"]["functions"][0]
+    assert "q (1 - q)" not in explanation(document).text()
 
 
 def test_a_missing_bound_says_why():

@@ -68,8 +68,14 @@ def separated(psi: Surrogate, chart: Chart) -> dict[int, LabelsByPart]:
 
 
 def estimates_of(chart: Chart, parts: dict[int, LabelsByPart], lines: Json) -> dict[int, Estimate]:
-    """One for each variable that the losses use. `lines` says which labels have the parts f and g."""
-    found = {j: line_estimate(own, lines[str(j)]) for j, own in parts.items() if not chart.is_share(j)}
+    """One for each variable that the losses use. `lines` says which labels have the parts f and g, and on
+    which `line`, if not on its own.
+    """
+    found = {}
+    for j, own in parts.items():
+        if not chart.is_share(j):
+            entry = lines[str(j)]
+            found[j] = line_estimate(own, line_functions(parts[index(entry.get("line", j), 1 + max(parts))], entry))
     for shares in chart.large_softmaxes:
         if any(j in parts for j in shares):
             require(all(j in parts for j in shares), "no loss uses one of the shares")
@@ -92,11 +98,16 @@ def shared(x: Fraction) -> Fraction:
     return x
 
 
-def line_estimate(parts: LabelsByPart, entry: Json) -> Estimate:
+def line_functions(parts: LabelsByPart, entry: Json) -> tuple[Term, Term]:
     """The entry names two labels, and their weights. Their parts, over their weights, are f and g."""
     labels = [index(y, 1 + max(own[-1] for own in parts.values())) for y in entry["labels"]]
     named = [present(next((part for part, own in parts.items() if y in own), None), NOT_A_COMBINATION) for y in labels]
     f, g = (part.scaled(1 / weight) for part, weight in zip(named, vector(entry["weights"], 2), strict=True))
+    return f, g
+
+
+def line_estimate(parts: LabelsByPart, functions: tuple[Term, Term]) -> Estimate:
+    f, g = functions
     mixtures = {part: plane_coefficients(part, f, g) for part in parts}
     require(min(map(min, mixtures.values())) >= 0, NEGATIVE)
     scale = max(a + b for a, b in mixtures.values())

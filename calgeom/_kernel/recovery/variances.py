@@ -54,6 +54,15 @@ def require_variance(f: Term, g: Term, variance: Fraction, signs: Signs) -> None
     require(is_nonnegative(Range(signs("variance", excess, EVERYWHERE[variable], is_nonnegative))), NO_BOUND)
 
 
+def require_steepest(f: Term, g: Term, steepest: Fraction, signs: Signs) -> None:
+    """q >= 0 and q′ <= steepest·q·(g′ - f′) everywhere."""
+    variable = variable_of(f)
+    rise = derivative(g, variable)
+    gap = derivative(g - f, variable)
+    for name, x in (("estimate", rise), ("steepest", rise * gap * gap * steepest - growth_of_estimate(f, g))):
+        require(is_nonnegative(Range(signs(name, x, EVERYWHERE[variable], is_nonnegative))), NO_BOUND)
+
+
 @lru_cache(maxsize=64)
 def bernoulli_factor(f: Term, g: Term) -> Fraction | None:
     """The a with q′ = a·q(1 - q)·(g′ - f′) identically, if there is one. Then q never reaches 0 or 1."""
@@ -132,11 +141,11 @@ def mark_below(q: Fraction) -> int:
 
 @lru_cache(maxsize=16)
 def tabulated(
-    f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fraction, ...], most: Any = inf
+    f: Term, g: Term, edges: tuple[Fraction, ...], rates: tuple[Fraction, ...], most: Any = inf, steepest: Any = inf
 ) -> Divergence:
     """The cells cover the line, so their estimates cover [0, 1]. Each value of q gets the most of any cell with it.
 
-    The variance is known never to exceed `most`.
+    The variance is known never to exceed `most`, or `steepest` times the estimate.
     """
     where = EVERYWHERE[variable_of(f)].side(variable_of(f))
     require(all(a < b for a, b in pairwise([where.low.value, *edges, where.high])), "the cells are not in order")
@@ -156,7 +165,7 @@ def tabulated(
         for i in range(bisect_left(marks, low), bisect_left(marks, high)):
             variances[i] = max(variances[i], cell.variance)
     starts = [i for i, variance in enumerate(variances) if i == 0 or variance != variances[i - 1]]
-    return Tabulated([*(marks[i] for i in starts), marks[-1]], [variances[i] for i in starts])
+    return Tabulated([*(marks[i] for i in starts), marks[-1]], [variances[i] for i in starts], steepest)
 
 
 def line_divergence(f: Term, g: Term, entry: Json) -> Divergence:
@@ -164,8 +173,12 @@ def line_divergence(f: Term, g: Term, entry: Json) -> Divergence:
     if "variance" in entry:
         variance = number(entry["variance"])
         require_variance(f, g, variance, recorded_signs(entry))
+    steepest: Any = inf
+    if "steepest" in entry:
+        steepest = number(entry["steepest"])
+        require_steepest(f, g, steepest, recorded_signs(entry))
     if "cells" in entry:
-        return tabulated(f, g, tuple(map(number, entry["cells"])), vector(entry["rates"], 2), variance)
+        return tabulated(f, g, tuple(map(number, entry["cells"])), vector(entry["rates"], 2), variance, steepest)
     require(variance < inf, NO_BOUND)
     factor = bernoulli_factor(f, g)
     if factor is not None:

@@ -144,10 +144,9 @@ class Tabulated:
     divided by its largest value, θ and q are multiplied by GRID, and G by 2·GRID².
     """
 
-    steepest = inf
-
-    def __init__(self, marks: Sequence[int], variances: Sequence[Fraction]) -> None:
+    def __init__(self, marks: Sequence[int], variances: Sequence[Fraction], steepest: Any = inf) -> None:
         self.marks = marks
+        self.steepest = steepest
         self.span = Fraction(marks[0], GRID), Fraction(marks[-1], GRID)
         self.largest = max(variances)
         self.parameters = [0]

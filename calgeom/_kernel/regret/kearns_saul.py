@@ -10,6 +10,9 @@ exp(λd) is below the parabola in d + a that touches it at -a and meets it at b,
 mean is at most that for the two values -a and b with the mean 0 (Bennett). By the inequality of Kearns and Saul, the
 square of the gap is then at most (b² - a²)/ln(b/a) times the relative entropy. If a >= b then 2ab will do, since a
 positive tilt only lowers the variance of the two values.
+
+The rows may even show that d·n <= -σ. Then all this holds for d + σ, and a gap of at most b is at most the share
+b/(b + σ) of its sum with σ.
 """
 
 from collections.abc import Sequence
@@ -58,24 +61,37 @@ class Gaps:
         self.denominator = of_scores * of_units
         self.factor = 2 * pinsker.factor_for_scores(means, scores) / self.denominator**2
         self.scores = [{j: int(c * of_scores) * units[j] for j, c in linear(score).items()} for score in scores]
+        self.numbers = sorted({j for score in self.scores for j in score})
 
     def squared_constant(self, pair: Pair, narrowing: Json | None = None) -> Any:
-        """It is infinite if the narrowing's `rows` do not show that its `a` will do."""
+        """A narrowing has `rows` that are to show that its `a` will do, and perhaps others that show a `slack` σ."""
         poll()
         (rival,) = pair.multipliers  # the row that compares the two scores
         own = self.scores[pair.piece]
         other = self.scores[rival]
         gap = {j: other.get(j, 0) - own.get(j, 0) for j in own.keys() | other.keys()}
         b = max([0, *gap.values()])
-        if narrowing is None:
+        if narrowing is None or not b:
             return self.factor * of_two_values(-min([0, *gap.values()]), b)
+        gap = {j: gap.get(j, 0) for j in self.numbers}
+
+        slack = 0  # σ
+        if "slack" in narrowing:
+            prices = self._prices(own, narrowing["slack"])
+            slack = max(0, -max(d + -(-prices.get(j, 0) // self.denominator) for j, d in gap.items()))  # rounded down
+        top = b + slack
         a = floor(number(narrowing["a"]) * self.denominator)
         prices = self._prices(own, narrowing["rows"])
-        largest = max((gap.get(j, 0) + a) ** 2 + prices.get(j, 0) for j in gap.keys() | prices.keys())
-        return self.factor * of_two_values(a, b) if a > 0 and largest <= a * (a + b) else inf
+        largest = max((d + slack + a) ** 2 + prices.get(j, 0) for j, d in gap.items())
+        if a <= 0 or largest > a * (a + top):
+            return inf
+        return self.factor * of_two_values(a, top) * Fraction(b, top) ** 2
 
     def _prices(self, own: dict[int, int], multipliers: Multipliers) -> dict[int, int]:
-        """A nonnegative combination of the rows, which are this score less each of the others."""
+        """A nonnegative combination of the rows, which are this score less each of the others.
+
+        It has one more factor of the denominator than they have.
+        """
         weights = {index(i, len(self.scores)): floor(number(w) * self.denominator) for i, w in multipliers.items()}
         require(all(weight >= 0 for weight in weights.values()), "a multiplier is not positive")
         total = sum(weights.values())

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
-from calgeom._kernel.affine import CONSTANT, Affine, affine, combine, linear, minus, times
+from calgeom._kernel.affine import CONSTANT, UNIT, Affine, affine, combine, linear, minus, times, variable
 from calgeom._kernel.claim import Target
 from calgeom._kernel.errors import require
 from calgeom._kernel.farkas import weighted
@@ -33,6 +33,10 @@ def region_of(means: Means, pair: Pair) -> Region:
     for softmax in means.softmaxes:
         excess = dict.fromkeys(softmax.entries, Fraction(1)) | {CONSTANT: Fraction(-1)}
         rows += [excess, times(-1, excess)]
+    for j in means.of:  # where a variance need not vanish at the ends of its span, first tilts may need those
+        if (divergence := means.divergence(j)).steepest == inf:
+            ends = zip((1, -1), divergence.span, strict=True)
+            rows += [times(side, minus(variable(j), times(end, UNIT))) for side, end in ends if abs(end) < inf]
     region = Region(rows, {j: means.divergence(j).span for j in means.of})
     for row in rows:
         if len(linear(row)) == 1:

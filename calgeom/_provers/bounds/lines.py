@@ -196,7 +196,8 @@ class PairLines:
     def _solve(self, program: Program, slope: float, slopes: dict[int, Fraction], allowed: float) -> Proposal | None:
         of = program.of
         tables = sum(isinstance(divergence, Tabulated) for divergence in of.divergences)
-        self._search.effort.spend(1500 + 10 * program.n + program.count * (100 + 5 * len(of.rows)) + 500 * tables)
+        rows = np.count_nonzero(np.count_nonzero(of.rows, axis=1) > 1)  # the others are as cheap as bounds
+        self._search.effort.spend(1500 + 10 * program.n + program.count * (100 + 5 * int(rows)) + 500 * tables)
         tilts = -slope * dense([slopes], of.numbers)[0]
         return program.solve(slope * self._gaps, tilts, allowed, (self._search.room - 1) / 7)
 

@@ -1,4 +1,4 @@
-"""Multipliers that narrow a pair's gap, for the kernel's `kearns_saul`. Each takes one small linear program.
+"""Multipliers that narrow a pair's gap, for the kernel's `kearns_saul`. Each takes a small linear program.
 
 Among many pairs, few are near the worst. This settles the others at a small share of what their lines would cost.
 """
@@ -22,6 +22,7 @@ from calgeom._support.budget import report
 
 _OPTIONS = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}  # new costs keep a basis feasible
 _HALVINGS = 20
+_LEAST_SLACK = 0.001
 _MARGIN = 0.995  # of the a that would just do, so that it can be rounded up
 
 
@@ -32,8 +33,7 @@ class Narrowing:
         self.gaps = gaps
         self._effort = effort
         self._unit = max(c for score in gaps.scores for c in score.values())
-        numbers = sorted({j for score in gaps.scores for j in score})
-        self._table = np.array([[score.get(j, 0) / self._unit for j in numbers] for score in gaps.scores])
+        self._table = np.array([[score.get(j, 0) / self._unit for j in gaps.numbers] for score in gaps.scores])
         self._work = 400 + self._table.size / 5
         self._piece = -1
         self._highs = highspy.Highs()
@@ -62,28 +62,41 @@ class Narrowing:
         if first <= square:
             return {}
         (rival,) = pair.multipliers
-        scale = self.gaps.factor * self._unit**2
         gap = self._table[rival] - self._table[pair.piece]
-        b = gap.max()
-        a = _lower_end(b, float(square / scale))
-        self._effort.spend(self._work)
-        found = self._maximise(pair.piece, (gap + _MARGIN * a) ** 2)
+        found = self._narrowed(pair, gap, 0.0, {}, square)
+        if isinstance(found, dict):
+            return found
+        if (largest := self._maximise(pair.piece, gap)) is not None:
+            shares, weights = largest
+            if (slack := -shares @ gap) > _LEAST_SLACK * gap.max():
+                rows = {str(i): _short(Fraction(weights[i]), 6) for i in np.flatnonzero(weights > 1e-9)}
+                found = self._narrowed(pair, gap, slack, {"slack": rows}, square)
+        return found if isinstance(found, dict) else min(found, first)
+
+    def _narrowed(self, pair: Pair, gap: Floats, slack: float, entry: Json, square: Fraction) -> Json | Fraction:
+        """As `settle`, where the entry shows that the mean of the gap is at most -slack."""
+        raised = gap + slack
+        b = raised.max()
+        scale = self.gaps.factor * self._unit**2 * Fraction(gap.max() / b) ** 2
+        a = _MARGIN * _lower_end(b, float(square / scale))
+        found = self._maximise(pair.piece, (raised + a) ** 2)
         if found is None:
-            return first
+            return Fraction(self.gaps.squared_constant(pair))
         shares, weights = found
-        needed = (shares @ gap**2) / (b - 2 * shares @ gap)  # the least a that will do for this distribution
-        if needed > _MARGIN * a:
-            return min(first, scale * Fraction(_of_two_values(needed, b)))
+        needed = (shares @ raised**2) / (b - 2 * shares @ raised)  # the least a that will do for this distribution
+        if needed > a:
+            return scale * Fraction(_of_two_values(needed, b))
         in_costs = Fraction(self._unit, self.gaps.denominator)
         for digits in (2, 3, 6):
             rows = {str(i): _short(in_costs * Fraction(weights[i]), digits) for i in np.flatnonzero(weights > 1e-9)}
-            entry = {"a": _short(in_costs * Fraction(_MARGIN * a), digits + 1), "rows": rows}
+            entry = entry | {"a": _short(in_costs * Fraction(a), digits + 1), "rows": rows}
             if self.gaps.squared_constant(pair, entry) <= square:
                 return entry
         return square
 
     def _maximise(self, piece: int, values: Floats) -> tuple[Floats, Floats] | None:
         """The distribution with the largest mean of these values where this score is the largest, and its dual."""
+        self._effort.spend(self._work)
         highs = self._highs
         count = self._table.shape[1]
         if piece != self._piece:

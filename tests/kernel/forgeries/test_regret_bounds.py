@@ -209,11 +209,11 @@ def test_pinskers_constant_is_not_used_for_a_row_with_a_constant(threshold):
     assert (squares[-1] == inf) == bool(threshold)
 
 
-def narrowed(constant, a, rows):
+def narrowed(constant, a, rows, **fields):
     """Abstaining at the cost 3 keeps the predicted label at 7/10 or more. The least constant is 10/√ln(10/3) = 9.11."""
     psi = cg.Surrogate.from_callable(lambda y, u: np.log(np.exp(u).sum()) - u[y], 3, 3)
     document = answer_of(cg.check(psi, np.hstack([10 - 10 * np.eye(3), np.full((3, 1), 3)]))).certificate()
-    pairs = {f"{t} {s} 0": {"a": a, "rows": rows} for t in range(3) for s in range(3)}
+    pairs = {f"{t} {s} 0": {"a": a, "rows": rows, **fields} for t in range(3) for s in range(3)}
     return bounded(document, constant, narrowed=pairs)
 
 
@@ -222,6 +222,31 @@ def test_a_narrowed_gap_must_follow_from_the_rows():
     assert_needed(narrowed("9", "3", {"3": "224/10"}), NO_BOUND)
     assert_refused(narrowed("11", "28/5", {}), NO_BOUND)
     assert_refused(narrowed("9", "-30", {}), NO_BOUND)
+
+
+def test_a_narrowing_has_no_negative_multiplier():
+    """Taking the pair's own row away would hide the labels at which the gap is large."""
+    document = narrowed("5", "1", {})
+    for name, entry in document["regret_bound"]["proof"]["narrowed"].items():
+        entry["rows"] = {name.split()[1]: "-1"}
+    assert_refused(document, "a multiplier is not positive")
+
+
+def test_the_slack_of_a_gap_is_what_its_rows_show():
+    """The row against abstaining, twice over, gives the slack 4. Then the gap and its slack lie between -6 and 14."""
+    check_document(narrowed("99/10", "6", {"3": "40"}, slack={"3": "2"}))
+    assert_refused(narrowed("99/10", "6", {"3": "40"}, slack={"3": "1"}), NO_BOUND)
+    assert_needed(narrowed("9", "6", {"3": "40"}, slack={"3": "2"}), NO_BOUND)
+    assert_needed(narrowed("9", "1/100", {}, slack={"3": "2"}), NO_BOUND)
+
+
+def test_a_variance_must_be_below_the_stated_multiple_of_the_estimate():
+    """For the logistic loss that multiple is 1, and the least constant is √2."""
+    document = of_a_sigmoid("neglog({})", "2*sigmoid(u) - 1", [1, 0], variance="1")
+    entry = {"cells": ["1/2"], "rates": ["0", "0"], "variance": "1", "signs": {}}
+    check_document(bounded(document, 3, functions=[entry | {"steepest": "1"}]))
+    assert_refused(bounded(document, 3, functions=[entry | {"steepest": "1/2"}]), NO_BOUND)
+    assert_refused(bounded(squares(), 9, functions=[entry | {"steepest": "9"}]), NO_BOUND)  # its estimate is negative
 
 
 def test_the_cells_of_a_table_must_be_in_order():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -85,7 +86,7 @@ def _analyse(question: Question) -> Analysis | str | None:
         try:
             chart = Chart(psi, fields["chart"])
             parts = separated(psi, chart)
-            fields["lines"], estimates = _with_common_weights(chart, parts)
+            fields["lines"], estimates = _with_common_functions(chart, parts) or _with_common_weights(chart, parts)
         except (Invalid, ArithmeticError):
             continue
         found = _with_entries(psi, coordinates, chart, estimates, fields)
@@ -164,6 +165,25 @@ def _estimate_falls(f: Term, g: Term) -> bool:
     f_left, f_right, g_left, g_right = (ball_value(derivative(x, variable), at) for x in (f, g) for at in ends)
     with ctx.workprec(BITS):
         return bool(g_left * f_right < g_right * f_left)
+
+
+def _with_common_functions(chart: Chart, parts: dict[int, LabelsByPart]) -> tuple[Json, dict[int, Estimate]] | None:
+    """Where costs mix f and g, only some lines have them unmixed. Argmax needs the others to borrow them."""
+    own = {j: labels for j, labels in parts.items() if not chart.is_share(j)}
+    if len({frozenset(labels) for labels in own.values()}) < 2:
+        return None
+    for j, labels in own.items():
+        with suppress(Invalid):
+            entry = {"labels": list(_extreme_labels(labels)), "weights": ["1", "1"], "line": j}
+            lines = dict.fromkeys(map(str, own), entry)
+            estimates = estimates_of(chart, parts, lines)
+            is_usable = all(estimates[i].weights == estimates[j].weights for i in own)
+            return (lines, estimates) if is_usable and not all(_reaches_both_ends(estimates[i]) for i in own) else None
+    return None
+
+
+def _reaches_both_ends(estimate: Estimate) -> bool:
+    return {0, 1} <= {estimate.code.get(y, 0) / weight for y, weight in estimate.weights.items()}
 
 
 def _with_common_weights(chart: Chart, parts: dict[int, LabelsByPart]) -> tuple[Json, dict[int, Estimate]]:

@@ -19,7 +19,15 @@ from calgeom._provers.bounds.links import Following
 from calgeom._provers.bounds.regret import Constant
 from calgeom._provers.bounds.rounding import NoBound
 from calgeom._provers.general.recovery.analysis import Analysis, has_plain_variance
-from calgeom._provers.general.recovery.variance_functions import cells, proved_variance, sampled_divergence, scores_for
+from calgeom._provers.general.recovery.variance_functions import (
+    cells,
+    proved_variance,
+    sampled_divergence,
+    scores_for,
+    steepest_entry,
+)
+
+_MANY_PREDICTIONS = 8  # from here on, it is worth seeking the hypothesis with which most pairs need no lines
 
 
 def has_short_proof(analysis: Analysis) -> bool:
@@ -95,6 +103,8 @@ def _entries_with_cells(analysis: Analysis, question: Question) -> dict[Function
         entries[functions] = {name: entry[name] for name in ("variance", "signs") if entry.get(name) is not None}
         if g is not None and _needs_cells(functions, entry):
             entries[functions] |= cells(f, g, _least_mean(analysis, question))
+            if question.loss.n_predictions >= _MANY_PREDICTIONS:
+                entries[functions] |= steepest_entry(f, g, entry["signs"])
     return entries
 
 

@@ -16,7 +16,7 @@ from calgeom._kernel.calculus.terms import NAMED, Atom, Kind, Term
 from calgeom._kernel.errors import Invalid
 from calgeom._kernel.recovery.chart import LINE, SHARE, variable_of
 from calgeom._kernel.recovery.estimates import line_term
-from calgeom._kernel.recovery.variances import TOO_FLAT, inner_cell, require_variance, variance_term
+from calgeom._kernel.recovery.variances import TOO_FLAT, inner_cell, require_steepest, require_variance, variance_term
 from calgeom._kernel.regret.divergences import GRID, Tabulated
 from calgeom._model.certificate import Json, vector_json
 from calgeom._provers.bounds.rounding import NoBound, decimal_above
@@ -98,6 +98,22 @@ def proved_variance(f: Term, g: Term, proofs: Json) -> str | None:
         proofs |= recorder.proofs
         return str(variance)
     return None
+
+
+def steepest_entry(f: Term, g: Term, proofs: Json) -> Json:
+    """A little more than the largest ratio of the variance function to the estimate, if that is proved."""
+    estimates = float_values(line_term(f, g), _sample(f))
+    usable = estimates > 1e-9
+    largest = float(np.nanmax(float_values(variance_term(f, g), _sample(f))[usable] / estimates[usable], initial=0))
+    if not 1e-100 < largest < 1e100:
+        return {}
+    steepest = decimal_above(Fraction(largest) * _ROOM, 3)
+    recorder = Recorder()
+    try:
+        require_steepest(f, g, steepest, recorder)
+    except (Unproved, Invalid):
+        return {}
+    return {"steepest": str(steepest), "signs": proofs | recorder.proofs}
 
 
 def sampled_divergence(f: Term, g: Term) -> Tabulated | None:

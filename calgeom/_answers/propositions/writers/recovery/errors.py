@@ -29,7 +29,7 @@ from calgeom._answers.propositions.notation import (
 from calgeom._answers.propositions.writers.recovery.reading import Group, Reading
 from calgeom._kernel.calculus.ranges import NONNEGATIVE, End
 from calgeom._kernel.recovery.estimates import CROSS_ENTROPY
-from calgeom._kernel.regret.divergences import Quadratic
+from calgeom._kernel.regret.divergences import Quadratic, Tabulated
 from calgeom._kernel.regret.pairs import Means
 
 _NEAR = 0.9  # a sample with this share of a function's bound is at its peak
@@ -184,6 +184,9 @@ def short_means(reading: Reading) -> tuple[Means, Means, list[Block]]:
             own |= {j: own[j]._replace(scale=scale) for j in group.variables}
             with_variances |= {j: own[j] for j in group.variables}
             continue
+        if isinstance(table := first.divergence, Tabulated):  # the text shows only its largest value
+            flat = Tabulated([table.marks[0], table.marks[-1]], [table.largest])
+            own |= {j: own[j]._replace(divergence=flat) for j in group.variables}
         variance, blocks = _variance(group, checked.variances[group.variables[0]])
         reasons += blocks
         with_variances |= {j: own[j]._replace(divergence=Quadratic(variance * first.scale)) for j in group.variables}

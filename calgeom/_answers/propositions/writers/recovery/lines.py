@@ -75,6 +75,7 @@ def _in_digits(entries: Json, digits: int) -> dict[str, Fraction]:
 def _short_lines(reading: Reading, means: Means, pair: Pair, entries: Sequence[Json], square: Fraction) -> list[Line]:
     claim = reading.c.claim
     region = region_of(means, pair)
+    sums = 2 * len(means.softmaxes)
     lines: list[Line] = []
     for entry in entries:
         if entry.keys() & {"split", "first"}:
@@ -82,7 +83,8 @@ def _short_lines(reading: Reading, means: Means, pair: Pair, entries: Sequence[J
         is_local = not lines and entry.get("local") is not False
         end = number(entry["end"])
         own = {i: x for i, x in entry["rows"].items() if int(i) < len(pair.rows)}
-        of_sums = {i: number(x) for i, x in entry["rows"].items() if i not in own}  # the text needs none of these
+        # The text needs none of the other rows. The last ones are the ends of the spans, which may differ here.
+        of_sums = {i: number(x) for i, x in entry["rows"].items() if 0 <= int(i) - len(pair.rows) < sums}
         levels = [end] if is_local else [lines[-1].end if lines else Fraction(0), end]
         for digits in range(2, _MOST_DIGITS + 1):
             (slope,) = _in_digits({"": entry["slope"]}, digits).values()
