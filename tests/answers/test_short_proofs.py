@@ -23,7 +23,7 @@ from calgeom._answers.propositions.formulas.losses import ListedLosses, score
 from calgeom._answers.propositions.formulas.losses import softmax as share
 from calgeom._answers.propositions.inequalities.direct import by_means
 from calgeom._answers.propositions.inequalities.floors import minimum_blocks
-from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, tangent_blocks
+from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, softmax_blocks
 from calgeom._answers.propositions.inequalities.region import Region, everywhere
 from calgeom._answers.propositions.inequalities.termwise import Ranges
 from calgeom._answers.propositions.notation import decimal
@@ -70,13 +70,19 @@ def test_a_tangent_plane_is_below_the_risk_and_above_the_level_where_chows_rule_
     assert min(plane @ v for v in vertices) >= 0.152
 
 
-def test_no_tangent_is_drawn_to_a_risk_that_is_not_convex_or_at_a_level_that_is_too_high():
+def test_a_risk_in_the_softmax_is_bounded_only_if_it_is_convex_or_concave_and_the_level_is_true():
     s = share("0").formula
     whole = [("Everywhere", [])]
-    assert tangent_blocks(-log(s) + s.scaled(2), "01", Fraction(169, 100), whole)  # the least is 1 + ln 2
-    for risk, level in ((-log(s) + s.scaled(2), Fraction(17, 10)), (-s * s, Fraction(-2))):
+    assert softmax_blocks(-log(s) + s.scaled(2), "01", Fraction(169, 100), whole)  # the least is 1 + ln 2
+    assert "least at a vertex" in printed.flat(softmax_blocks(-s * s, "01", Fraction(-1), whole))
+    neither = s * s * s - s * s
+    for risk, level in (
+        (-log(s) + s.scaled(2), Fraction(17, 10)),
+        (-s * s, Fraction(-99, 100)),
+        (neither, Fraction(-1)),
+    ):
         with pytest.raises(Unwritable):
-            tangent_blocks(risk, "01", level, whole)
+            softmax_blocks(risk, "01", level, whole)
 
 
 def test_a_risk_that_is_concave_in_the_sigmoids_is_compared_at_the_corners():

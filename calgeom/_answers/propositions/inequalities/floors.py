@@ -47,16 +47,21 @@ _UNITS = [Fraction(1, 2**k) for k in range(1, 4)]  # half the width of the inter
 _TABLE_NAMES = {1: ["x"], 2: ["x_{1}", "x_{2}"]}
 
 
-def floor_blocks(name: str, risk: Formula, level: Formula, region: Region) -> list[Block] | None:
-    """The risk has been displayed under this name. It is defined on the whole region, and has no softmax."""
+def floor_blocks(
+    name: str, risk: Formula, level: Formula, region: Region, is_least: bool = False
+) -> list[Block] | None:
+    """The risk has been displayed under this name. It is defined on the whole region, and has no softmax.
+
+    If the level `is_least`, boxes in two variables seldom come close enough, and take long to fail.
+    """
     with suppress(Unwritable, ArithmeticError):
         if samples(region).is_nonnegative(risk - level):
-            return _floor(name, risk, level, region, 0) or _floor(name, risk, level, region, 1)
+            return _floor(name, risk, level, region, 0, 0) or _floor(name, risk, level, region, 1, 1 if is_least else 2)
     return None
 
 
-def _floor(name: str, risk: Formula, level: Formula, region: Region, depth: int) -> list[Block] | None:
-    """`depth` is that of the arguments for monotonicity. A table is a last resort."""
+def _floor(name: str, risk: Formula, level: Formula, region: Region, depth: int, most: int) -> list[Block] | None:
+    """`depth` is that of the arguments for monotonicity. A table, in at `most` so many variables, is a last resort."""
     faces = []
     for chart in islice(_charts(risk, region), _MOST_CHARTS):
         faces.append(_reduced(name, risk, chart, depth))
@@ -67,9 +72,10 @@ def _floor(name: str, risk: Formula, level: Formula, region: Region, depth: int)
         return blocks
     if blocks and (reasons := _nonnegative("Y", rest - level, face, 1)) is not None:
         return [*blocks, Continuation("The risk there exceeds the bound by $Y$, where"), *reasons]
-    if depth and level.rational is not None and (table := _tabulated(rest, level.rational, face)):
-        return [*blocks, *table]
-    return None
+    if level.rational is None or len(_variables(rest, face)) > most:
+        return None
+    table = _tabulated(rest, level.rational, face)
+    return table and [*blocks, *table]
 
 
 def _nonnegative(name: str, x: Formula, region: Region, depth: int) -> list[Block] | None:

@@ -1,6 +1,6 @@
 """A lower bound on a risk that is convex or concave in the probabilities: the softmax, or each score's sigmoid.
 
-A convex risk lies above a tangent plane, which is least at a vertex of the region. A concave one is least at a corner.
+A convex risk lies above a tangent plane, which is least at a vertex of the region. A concave one is least at a vertex.
 """
 
 from __future__ import annotations
@@ -55,13 +55,6 @@ def in_shares(x: Formula, labels: Sequence[str]) -> Vector | None:
     return values if rest.rational is not None else None
 
 
-def without_scores(x: Formula) -> Formula:
-    """Raises `Unwritable` unless a formula in the softmax depends on nothing else."""
-    if any(factor.kind is Kind.VARIABLE or factor == NORMALISER for factor in x.factors):
-        raise Unwritable
-    return x
-
-
 def _as_function(term: Formula, labels: Sequence[str]) -> tuple[Formula, Range]:
     """The term as a function of z, which is affine in the softmax, and the range of z."""
     shares = [softmax(j).formula for j in labels if softmax(j) in term.factors]
@@ -76,7 +69,7 @@ def _as_function(term: Formula, labels: Sequence[str]) -> tuple[Formula, Range]:
     raise Unwritable
 
 
-def _convexity(risk: Formula, labels: Sequence[str]) -> list[Block]:
+def _convexity(risk: Formula, labels: Sequence[str], subject: str) -> list[Block]:
     functions: dict[Formula, Range] = {}
     for term in summands(risk):
         if in_shares(term, labels) is None:
@@ -92,9 +85,7 @@ def _convexity(risk: Formula, labels: Sequence[str]) -> list[Block]:
             raise Unwritable
         where = f" for ${number(side.low.value)} < z < {number(side.high)}$"
         blocks += reasoned(name, bend, region, NONNEGATIVE, where) or listed([f"${name}$."])
-    opening = (
-        r"The risk is convex in $\sigma$, since each term is a convex function of an affine function $z$ of $\sigma$"
-    )
+    opening = rf"{subject} is convex in $\sigma$, since each term is convex in an affine function $z$ of $\sigma$"
     return [Continuation(opening + (":" if blocks else ".")), *blocks]
 
 
@@ -129,26 +120,38 @@ def _tangents(risk: Formula, labels: Sequence[str], vertices: Sequence[Vector]) 
             yield tuple(at), tuple(decimal_below(Fraction(x), digits + 1) for x in heights)
 
 
-def tangent_blocks(
+def _by_tangent(risk: Formula, labels: Sequence[str], level: Fraction, vertices: Sequence[Vector]) -> str:
+    for at, heights in _tangents(risk, labels, vertices):
+        if min(dot(heights, v) for v in vertices) >= level:
+            place, plane = (listing(decimal(x, 9) for x in values) for values in (at, heights))
+            return rf"The tangent plane at ${place}$ gives $R_{{p}} \ge {plane} \cdot \sigma$, which is"
+    raise Unwritable
+
+
+def _at_vertices(risk: Formula, labels: Sequence[str], level: Fraction, vertices: Sequence[Vector]) -> str:
+    if any(_enclosed(risk, dict(zip(map(softmax, labels), v, strict=True))).low.value < level for v in vertices):
+        raise Unwritable
+    return "So the risk is least at a vertex, and it is"
+
+
+def softmax_blocks(
     risk: Formula, labels: Sequence[str], level: Fraction, regions: Sequence[tuple[str, Sequence[Vector]]]
 ) -> list[Block]:
     """That a risk in the softmax is at least the level. Each region has some words, and rows that are linear in it."""
-    if len(labels) > _MOST_SHARES:
+    n = len(labels)
+    if n > _MOST_SHARES or any(factor.kind is Kind.VARIABLE or factor == NORMALISER for factor in risk.factors):
         raise Unwritable
-    blocks = _convexity(without_scores(risk), labels)
+    try:
+        blocks, bound = _convexity(-risk, labels, "$-R_{p}$"), _at_vertices
+    except Unwritable:
+        blocks, bound = _convexity(risk, labels, "The risk"), _by_tangent
     for words, rows in regions:
-        n = len(labels)
         vertices = sorted(polytope_of(n, (*simplex_rows(n), *map(Affine.of, rows))).vertices, reverse=True)
         if not 0 < len(vertices) <= _MOST_VERTICES or not all(mean(vertices)):
             raise Unwritable
-        found = (each for each in _tangents(risk, labels, vertices) if min(dot(each[1], v) for v in vertices) >= level)
-        at, heights = next(found, ((), ()))
-        if not at:
-            raise Unwritable
         text = (
-            rf"{words} $\sigma$ is a mixture of {series(list(map(vector, vertices)))}. The tangent plane at "
-            rf"${listing(decimal(x, 9) for x in at)}$ gives $R_{{p}} \ge {listing(decimal(x, 9) for x in heights)} "
-            rf"\cdot \sigma$, which is at least ${decimal(level, 15)}$ at each of those."
+            rf"{words} $\sigma$ is a mixture of {series(list(map(vector, vertices)))}. "
+            f"{bound(risk, labels, level, vertices)} at least ${decimal(level, 15)}$ at each of those."
         )
         blocks.append(Continuation(text))
     return blocks

@@ -20,7 +20,7 @@ from calgeom._answers.propositions.formulas.losses import ListedLosses, Losses, 
 from calgeom._answers.propositions.formulas.typesetting import latex
 from calgeom._answers.propositions.inequalities.blocks import display, reasoned, written
 from calgeom._answers.propositions.inequalities.floors import floor_blocks, minimum_blocks
-from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, in_shares, tangent_blocks
+from calgeom._answers.propositions.inequalities.probabilities import corner_blocks, in_shares, softmax_blocks
 from calgeom._answers.propositions.inequalities.reasons import argument
 from calgeom._answers.propositions.inequalities.region import Region
 from calgeom._answers.propositions.inequalities.samples import samples
@@ -66,7 +66,7 @@ def write_separation(c: Certified) -> list[Block]:
 
 
 def _separated(c: Certified, p: Vector) -> list[Block]:
-    for write in (_by_tangents, _by_boxes):
+    for write in (_in_softmax, _by_boxes):
         with suppress(Unwritable, ArithmeticError):
             if height(blocks := write(c, p)) <= room(c):
                 return blocks
@@ -98,7 +98,7 @@ def _right_pieces(c: Certified, p: Vector) -> tuple[Surrogate, dict[str, tuple[i
     return program, {j: (t, rows) for j, (t, rows) in pieces.items() if t in c.columns.optimal(p)}
 
 
-def _by_tangents(c: Certified, p: Vector) -> list[Block]:
+def _in_softmax(c: Certified, p: Vector) -> list[Block]:
     """A row of the link that is not linear in the softmax is not used."""
     program, pieces = _right_pieces(c, p)
     within = next(iter(ListedLosses(c.claim.psi).softmaxes()), None)
@@ -123,7 +123,7 @@ def _by_tangents(c: Certified, p: Vector) -> list[Block]:
         Continuation(f"{losses.softmax_words()} The surrogate risk is"),
         display([f"R_{{p}} = {latex(risk)}"]),
         _gap(c, p),
-        *tangent_blocks(risk, labels, number(c.proof["level"]), regions),
+        *softmax_blocks(risk, labels, number(c.proof["level"]), regions),
     ]
 
 
@@ -289,7 +289,7 @@ def _least_risk(c: Certified, entry: Json, name: str, moves: bool) -> list[Block
         with suppress(Unwritable, ArithmeticError):
             losses = _without_softmax(psi)
             risk = risk_in(losses)
-            bound = floor_blocks(risk_name, risk, least, region)
+            bound = floor_blocks(risk_name, risk, least, region, is_least=True)
             if not bound and psi.dim == 1 and not psi.domain and (at := path[0].rational) is not None:
                 bound = minimum_blocks(risk, Fraction(at))
             if bound:
