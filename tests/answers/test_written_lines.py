@@ -114,3 +114,11 @@ def test_the_charge_in_a_first_row_bounds_the_others_near_zero(name):
     q = np.linspace(0, 1, 41)
     for mu, theta in product((-3, -0.4, 0.4, 3), (0.01, 0.5, 1)):
         assert (charge(q, theta * mu) <= theta**2 * local(q, mu) + 1e-12).all()
+
+
+def test_each_pair_may_have_the_short_proof_that_suits_it():
+    weights = [3, 3, 1, 3]
+    psi = cg.Surrogate.from_callable(lambda y, u: weights[y] * (logsumexp(u) - u[y]), 4, 4)
+    verdict = cg.check(psi, [[0, 3, 1, 5], [3, 0, 2, 3], [1, 5, 0, 3], [6, 4, 6, 0]])
+    text = " ".join(proposition(answer_of(verdict).certificate()).text().split())
+    assert "machine-checked" not in text and text.count("The softmax adds") == 1 and "take the smaller" in text

@@ -146,7 +146,7 @@ def test_a_large_proof_is_checked_when_it_is_saved(decide, link):
     ("psi", "L", "link", "phrase"),
     [
         (S.focal(3), losses.ordinal(3), None, r"\sum_{y} L_{y,t} r_{y}"),
-        (S.logistic(), losses.german_credit(), None, "Cauchy"),
+        (S.logistic(), losses.german_credit(), None, "binary relative entropy"),
         (S.softmax(3), losses.abstain(3, 0.3), chow_by_regions(0.6), "not optimal"),
         (S.focal(3), losses.abstain(3, 0.3), links.chow(3, 0.3), "the same slope"),
     ],

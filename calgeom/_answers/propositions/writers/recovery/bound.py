@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from calgeom._answers.propositions.document import (
     Block,
     Continuation,
+    Paragraph,
     ProvedBound,
     height,
 )
@@ -132,7 +133,7 @@ def bound_blocks(
                 (square, worst), proof = found, other
         if square > stated and "pairs" in c.claim.bound_proof:
             closed = _closed_forms(means, with_variances)
-            for each in proofs:
+            for each in [*proofs, _either(cauchy, proofs[-1])]:
                 with suppress(Unwritable):
                     return [opening, *_sharpened(reading, each, closed, reasons, symbols)]
         blocks = proof.blocks()
@@ -165,6 +166,16 @@ def _entropic(reading: Reading, means: Means, symbols: Symbols, is_skewed: bool)
 
     ceiling = partial((kearns_saul if is_skewed else pinsker).squared_ceiling, rescaled)
     return _Proof(of_pair, ceiling, partial(by_pinsker, reading, means, symbols, is_skewed))
+
+
+def _either(first: _Proof, second: _Proof) -> _Proof:
+    def blocks() -> list[Block]:
+        said = first.blocks()
+        new = [block for block in second.blocks() if block not in said]
+        again = Paragraph("For a second factor, go back to what the errors add.")
+        return [*said, again, *new, Continuation("For each pair, take the smaller.")]
+
+    return _Proof(lambda *pair: min(first.of_pair(*pair), second.of_pair(*pair)), first.ceiling, blocks)
 
 
 def _factor(
