@@ -15,7 +15,7 @@ from calgeom._answers.deciding import Limits, settle
 from calgeom._answers.plain_links import is_unbeaten, plain_links
 from calgeom._answers.rounding import witness_regret
 from calgeom._answers.schedule import checker_objection
-from calgeom._model.bound import RegretBound, is_cut_short, is_loose, not_known_smallest, statement_of
+from calgeom._model.bound import RegretBound, is_cut_short, is_loose, is_too_large, not_known_smallest, statement_of
 from calgeom._model.certificate import certificate_json, certificate_text, link_json
 from calgeom._model.curved_rules import CountRule
 from calgeom._model.link import Link, rule_of
@@ -146,6 +146,10 @@ class Answer:
             return _why_no_constant(outcome)
         if outcome.quick_bound is not None:
             found = self._confirmed(outcome.bound)
+            if is_too_large(found) and is_loose(found):  # this bound treats all the pairs of predictions at once
+                found = min(
+                    found, self._confirmed(partial(largest_share_bound, self.question, outcome.link)), key=_size
+                )
             return self._confirmed(outcome.quick_bound) if isinstance(found, str) else found
         if self.question.psi.is_piecewise_linear:
             return self._confirmed(outcome.bound)

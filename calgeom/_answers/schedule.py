@@ -84,7 +84,7 @@ SCHEDULE = [
         shares=2,
     ),
     Prover("signs", thresholds_many_scores, signs.refute),
-    Prover("recovery", is_curved, recovery.prove),
+    Prover("recovery", is_curved, recovery.prove, shares=2),
     Prover("one-sided", is_curved, partial(one_sided.prove, recovery.prove)),
     Prover("transfer", is_curved, transfer.prove),
     Prover("convex", is_curved_and_convex, convex.prove),

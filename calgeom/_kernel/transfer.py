@@ -156,7 +156,7 @@ def require_margin(margin: Margin, signs: Signs) -> None:
     require(holds("convex", curvature), "the loss is not shown to be convex")
     floor = signs("floor", margin.phi, EVERYWHERE[LINE], is_bounded_below)
     require(is_bounded_below(Range(floor)), "the loss is not shown to be bounded below")
-    require(margin.alpha >= 0 and margin.beta >= 0, TOO_CURVED)
+    require(margin.beta >= 0, TOO_CURVED)  # and α >= 0 follows, since φ is bounded below
     require(holds("ceiling", slope * margin.beta + margin.alpha - curvature), TOO_CURVED)
     if margin.largest is not None:
         require(holds("rising", slope), "the loss is not shown to rise everywhere")

@@ -140,6 +140,10 @@ def is_cut_short(bound: RegretBound | str) -> bool:
     return not isinstance(bound, str) and bound._is_cut_short
 
 
+def is_too_large(bound: RegretBound | str) -> bool:
+    return not isinstance(bound, str) and bound._is_too_large
+
+
 def statement_of(bound: RegretBound | str) -> dict[str, Any] | None:
     return None if isinstance(bound, str) else bound._statement
 

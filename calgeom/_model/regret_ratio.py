@@ -129,8 +129,8 @@ class _Search:
         count = len(vertices)
         risks = vertices @ self.costs
         regrets = (risks - risks.min(axis=1, keepdims=True))[:, risks.argmin(axis=1)]
-        weights = vertices @ self.minimisers.steepness
-        promise = np.nan_to_num((regrets + regrets.T) / np.add.outer(weights, weights) ** self.exponent)
+        weights = vertices @ self.minimisers.steepness  # of an edge's two directions, the costlier goes first
+        promise = np.nan_to_num((1.1 * regrets + regrets.T) / np.add.outer(weights, weights) ** self.exponent)
         order = np.argsort(-promise * (1 + 0.01 * self.random.random(regrets.shape)), axis=None)
         targets, starts = np.divmod(order[: min(tries // 2, count * (count - 1))], count)
         corners = np.eye(count)

@@ -16,6 +16,7 @@ from scipy.special import log_softmax, logit, rel_entr
 
 import calgeom as cg
 from calgeom._answers.explanation import explanation
+from calgeom._answers.verdict import answer_of
 from calgeom._kernel.recovery.variances import tabulated
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Tabulated
 from calgeom._kernel.regret.kearns_saul import Gaps
@@ -302,6 +303,21 @@ def test_a_written_proof_does_not_take_a_table_for_the_logistic_loss():
     document = json.loads((Path(__file__).parents[1] / "certificates/format2/bound-by-steepest.json").read_text())
     assert "steepest" in document["regret_bound"]["proof"]["functions"][0]
     assert "q (1 - q)" not in explanation(document).text()
+
+
+def test_one_heavy_label_is_sharp_where_the_pairs_are_too_many(monkeypatch):
+    monkeypatch.setattr(constant, "_LARGEST_TABLE", 10)
+    weights = np.array([10, 1, 1, 1])
+    bound = cg.check(weighted_cross_entropy(weights), weights[:, None] * (1 - np.eye(4)), links.argmax(4)).regret_bound
+    assert 10 / np.sqrt(10 * np.log(2)) <= bound.constant <= 1.1 * bound.lower
+
+
+@pytest.mark.parametrize(("n", "cost"), [(3, "1/10"), (4, "3/10"), (5, "1/5")])
+def test_pairs_that_are_alike_have_their_lines_once(n, cost):
+    """Both predictions are labels, or one of them abstains."""
+    document = answer_of(cg.check(S.softmax(n), losses.abstain(n, cost))).certificate()
+    kinds = [tuple(int(x) == n for x in name.split()[:2]) for name in document["regret_bound"]["proof"]["pairs"]]
+    assert kinds and len(kinds) == len(set(kinds))
 
 
 def test_a_missing_bound_says_why():

@@ -1,4 +1,4 @@
-"""Random symmetries of the means and the loss, by colour refinement. A few tend to generate their whole group.
+"""Random symmetries of the means and the loss, by colour refinement. They are kept if they join orbits.
 
 The vertices of a bipartite graph are the labels, and then the means and the columns. Two copies of it are coloured
 alike. A vertex of the first and a random one of its colour in the second get a new colour, until all colours differ.
@@ -20,7 +20,10 @@ from calgeom._model.certificate import Json
 from calgeom._provers.bounds.relaxation import FloatMeans
 from calgeom._support.budget import poll
 
-_TRIES = 4
+# While the orbits can still be joined, each guess has at least an even chance to join some. So many may fail in a row.
+_MISSES = 10
+_MISSES_OF_MANY = 2
+_FEW = 40  # labels and means
 
 
 def _hashed(x: Any) -> Any:
@@ -70,13 +73,33 @@ def relabellings(target: Target, means: FloatMeans, outlines: Sequence[Outline])
 
     random = np.random.default_rng(0)
     moved = n + len(order)
-    seen = [list(range(moved))]
-    found = []
-    for _ in range(_TRIES):
+    seen = {tuple(range(moved))}
+    found: list[tuple[Json, Relabelling]] = []
+    orbits = len(outlines) * target.k * len(target.areas)
+    misses = 0
+    while misses < (_MISSES if moved <= _FEW else _MISSES_OF_MANY):
+        misses += 1
         image = _random_image(edges, colours, moved, random)
-        if image is not None and image.tolist() not in seen:
-            seen.append(image.tolist())
-            entry = {"labels": image[:n].tolist(), "means": means.numbers[order][image[n:] - n].tolist()}
-            with suppress(Invalid):
-                found.append((entry, read_relabelling(target, means.exact, outlines, entry)))
+        if image is None or tuple(image.tolist()) in seen:
+            continue
+        seen.add(tuple(image.tolist()))
+        entry = {"labels": image[:n].tolist(), "means": means.numbers[order][image[n:] - n].tolist()}
+        with suppress(Invalid):
+            relabelling = read_relabelling(target, means.exact, outlines, entry)
+            if (fewer := _count_orbits([relabelling, *(each for _, each in found)])) < orbits:
+                found.append((entry, relabelling))
+                orbits = fewer
+                misses = 0
     return found
+
+
+def _count_orbits(generators: Sequence[Relabelling]) -> int:
+    """Of the triples of a piece, a column and an area."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    shape = tuple(map(len, generators[0]))
+    size = int(np.prod(shape))
+    images = np.concatenate([np.arange(size).reshape(shape)[np.ix_(*each)].ravel() for each in generators])
+    graph = coo_array((np.ones(len(images)), (np.arange(len(images)) % size, images)), shape=(size, size))
+    return int(connected_components(graph, directed=False)[0])

@@ -5,7 +5,9 @@ from forgery import assert_incomplete, assert_needed, assert_refused
 from small_certificates import largest, numbers, row, surrogate, weights, yes
 
 from calgeom._kernel.checker import check_document
-from calgeom._kernel.transfer import NOT_FREE, OTHER_COSTS, OTHER_SUM, TOO_CURVED
+from calgeom._kernel.claim import Claim
+from calgeom._kernel.errors import Invalid
+from calgeom._kernel.transfer import NOT_FREE, OTHER_COSTS, OTHER_SUM, TOO_CURVED, centred_scores, free_scores
 
 NO_BOUND = "the regret bound is not shown to hold"
 ZERO_ONE = [[0, 1, 1], [1, 0, 1], [1, 1, 0]]
@@ -93,9 +95,30 @@ def test_the_ceiling_must_bound_the_curvature():
     assert_needed(by_pairs(ceiling=(0, 0), constant="1"), TOO_CURVED)
 
 
-@pytest.mark.parametrize("ceiling", [(-1, 9), (9, -1)])
-def test_the_ceiling_has_no_negative_number(ceiling):
-    assert_refused(by_columns("exp({}) + 0", ceiling), TOO_CURVED)
+def test_the_ceiling_must_not_fall_as_the_slope_rises():
+    """It does hold, since the slope of this loss is below 1."""
+    assert_needed(by_columns("lse(0, {})", (9, -1)), TOO_CURVED)
+
+
+@pytest.mark.parametrize("domain", [["exp(u) - 1", "1 - exp(u)"], ["0", "0"]])
+def test_the_domain_must_be_a_hyperplane(domain):
+    claim = Claim(by_pairs(domain=domain))
+    with pytest.raises(Invalid, match=NOT_FREE):
+        free_scores(claim.psi)
+
+
+def test_a_score_must_not_use_a_node():
+    claim = Claim(by_pairs())
+    claim.link.largest[0] = (0, {claim.psi.dim: 1})
+    with pytest.raises(Invalid, match=NOT_FREE):
+        centred_scores(claim, claim.psi, claim.link)
+
+
+def test_for_pairs_each_column_must_have_its_label():
+    document = by_pairs()
+    document["loss"].pop()
+    document["surrogate"]["outputs"].pop()
+    assert_needed(document, OTHER_COSTS)
 
 
 def test_for_pairs_the_loss_must_rise_everywhere():
