@@ -132,6 +132,10 @@ class Minimisers:
         self.remember(scores[:: 1 + len(scores) // 200])
         return scores
 
+    def least_from(self, starts: Floats, p: Floats) -> Floats:
+        """The risks after a descent from each start. On a slow tail, a start may be farther out than any minimiser."""
+        return self.risks(starts if self._is_polyhedral else self._descend(p, starts, rough=False)[0], p)
+
     def _descended(self, p: Floats, rough: bool) -> tuple[Floats, NDArray[np.bool_]]:
         """The end of the better descent for each row of p, and whether the gradient vanishes there."""
         scores, settled = self._descend(p, self.best_known(p), rough)

@@ -271,6 +271,8 @@ class _Search:
     def _results(self, pairs: _Pairs) -> list[RegretPair]:
         target, surrogate = self._regrets(pairs)
         p = pairs.weights @ self.vertices
+        gains = self.minimisers.risks(pairs.scores, p) - self.minimisers.least_from(pairs.scores, p)
+        surrogate = np.maximum(surrogate, gains)
         return [
             RegretPair(float(target[i]), float(surrogate[i]), p[i], pairs.scores[i, : self.rule.dim], int(t))
             for i, t in enumerate(pairs.predictions)

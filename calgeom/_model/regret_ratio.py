@@ -259,8 +259,9 @@ class _Search:
             best = self.minimisers(p) if self.in_batches else self._minimised(p)
         except Unbounded:  # rounding has taken some p just outside the allowed distributions
             return max(self.measured([each]) for each in candidates) if len(candidates) > 1 else 0.0
+        scores = np.array([candidate.u for candidate in candidates])
         least = np.minimum(self.minimisers.risks(best, p), self.minimisers.least_known(p))
-        regrets = self.minimisers.risks(np.array([candidate.u for candidate in candidates]), p) - least
+        regrets = self.minimisers.risks(scores, p) - np.minimum(least, self.minimisers.least_from(scores, p))
         risks = p @ self.costs
         gaps = risks[np.arange(len(p)), [candidate.prediction for candidate in candidates]] - risks.min(axis=1)
         return float(_ratios(gaps, regrets, self.exponent).max())

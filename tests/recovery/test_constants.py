@@ -363,3 +363,14 @@ def test_the_lower_bound_is_found_for_a_risk_that_is_unbounded_just_outside(most
     on = cg.Distributions(3, lambda p: [p >= 0.1, p <= most])
     bound = cg.check(psi, losses.zero_one(3), links.argmax(3), on).regret_bound
     assert bound.lower <= bound.constant <= 1.1 * bound.lower
+
+
+def test_a_loss_that_levels_off_slowly():
+    """Matsushita's margin has the binary regret 1 - √(1 - ε²) at 0. Two scores pay it, so the best constant is 1."""
+
+    def one_vs_all(y, u):
+        return (np.sqrt(1 + u**2) - (2 * np.eye(4)[y] - 1) * u).sum()
+
+    verdict = cg.check(cg.Surrogate.from_callable(one_vs_all, 4, 4), cg.losses.zero_one(4), cg.links.argmax(4))
+    assert verdict.regret_bound.constant == pytest.approx(1, abs=1e-4)
+    assert 0.95 < verdict.regret_bound.lower <= 1

@@ -56,17 +56,31 @@ def require_line(f: Term, g: Term, entry: Json, signs: Signs) -> None:
     derivative(fall, variable)
     apart = is_positive(Range(signs("apart", rise + fall, EVERYWHERE[variable], is_positive)))
     require(apart, "two derivatives are not shown to stay apart")
-    require_end("left", variable, rise, rise + fall, -1, entry["left"], signs)  # (2)
-    require_end("right", variable, fall, rise + fall, 1, entry["right"], signs)  # (3)
+    require_end("left", g, rise + fall, -1, entry["left"], signs)  # (2)
+    require_end("right", f, rise + fall, 1, entry["right"], signs)  # (3)
 
 
-def require_end(name: str, variable: Atom, small: Term, gap: Term, side: int, entry: Json, signs: Signs) -> None:
-    """Beyond some point, either small/gap <= -c; or, as derivatives in x, |small| <= C·exp(-α|x|) and
-    gap >= c·exp(-β|x|), where α is above both β and 0.
+def require_end(name: str, loss: Term, gap: Term, side: int, entry: Json, signs: Signs) -> None:
+    """The loss falls towards this end at the rate `small`. Beyond some point, one of these holds:
+
+    - small/gap <= -c;
+    - as derivatives in x, |small| <= C·exp(-α|x|) and gap >= c·exp(-β|x|), where α is above both β and 0; or
+    - gap >= c, and the loss is convex, falls, and is bounded below, so that it levels off.
     """
+    variable = variable_of(loss)
     end = line_end(variable, side, number(entry["beyond"]))
-    small = substitute(small, {}, end.box.positive_part)
+    small = substitute(derivative(loss, variable) * -side, {}, end.box.positive_part)
     gap = substitute(gap, {}, end.box.positive_part)
+    if "convex" in entry:
+        require(variable is LINE, ENDS)
+        for word, x, enough in (
+            ("gap", gap, is_uniformly_positive),
+            ("convex", derivative(small, LINE) * -side, is_nonnegative),
+            ("falling", small, is_nonnegative),
+            ("floor", loss, is_bounded_below),
+        ):
+            require(enough(Range(signs(f"{name} {word}", x, end.box, enough))), ENDS)
+        return
     if "rates" not in entry:
         require(is_uniformly_positive(Range(signs(name, -small / gap, end.box, is_uniformly_positive))), ENDS)
         return

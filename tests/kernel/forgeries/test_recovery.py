@@ -141,6 +141,14 @@ def test_an_estimate_must_reach_both_ends(end):
     assert_needed(with_a_narrow_estimate([{"left": end, "right": end, "signs": {}}]), "not shown to reach 0 and 1")
 
 
+def test_a_convex_loss_must_level_off():
+    """The slopes are tanh(u/2) ± 3, so the estimate stays between 1/3 and 2/3, and one loss has no floor."""
+    psi = surrogate("2*lse(u, 0) + 2*u", "2*lse(u, 0) - 4*u")
+    end = {"beyond": "1", "convex": True}
+    proof = by_scores(functions=[{"left": end, "right": end, "signs": {}}])
+    assert_needed(yes(psi, proof, largest(0, "4*(sigmoid(u) + 1)/3 - 1"), COSTLY), "not shown to reach 0 and 1")
+
+
 def test_a_share_must_be_infinitely_steep_at_zero():
     """The mean absolute error puts all on label 2 if that is the likeliest, and leaves the others in any order."""
     proof = by_scores(ORDER, **SOFTMAX | {"functions": [SHARE | {"rate": "0"}]})

@@ -239,8 +239,8 @@ def _entry(functions: Functions) -> Json:
     else:
         rise = derivative(g, variable)
         entry = {
-            "left": _end("left", variable, rise, rise + fall, -1),
-            "right": _end("right", variable, fall, rise + fall, 1),
+            "left": _end("left", g, rise + fall, -1),
+            "right": _end("right", f, rise + fall, 1),
         }
     recorder = Recorder()
     require_recovering(functions, entry, recorder)
@@ -266,8 +266,10 @@ def decay_rate(x: Term, variable: Atom, side: int) -> Fraction | None:
     return Fraction(float(rate)).limit_denominator(200) if rate.is_finite() else None
 
 
-def _end(name: str, variable: Atom, small: Term, gap: Term, side: int) -> Json:
+def _end(name: str, loss: Term, gap: Term, side: int) -> Json:
     """Rates of decay for one end of a line, if some are proved; and otherwise the last that were tried."""
+    variable = variable_of(loss)
+    small = derivative(loss, variable) * -side
     speed = line_end(variable, side, ONE).speed
     beta = decay_rate(gap * speed, variable, side) or ZERO
     floor = max(beta, ZERO)
@@ -280,10 +282,10 @@ def _end(name: str, variable: Atom, small: Term, gap: Term, side: int) -> Json:
         pairs = [(alpha - room / 2, beta), (alpha, beta), (alpha - room / 3, beta + room / 3)]
         options = [{"rates": vector_json(pair)} for pair in pairs]
     for edge in _EDGES:
-        for option in options:
+        for option in [*options, {"convex": True}]:
             entry = {"beyond": str(edge), **option}
             try:
-                require_end(name, variable, small, gap, side, entry, Recorder(effort=6))
+                require_end(name, loss, gap, side, entry, Recorder(effort=6))
             except (Unproved, Invalid):
                 continue
             return entry

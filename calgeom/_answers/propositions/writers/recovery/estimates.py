@@ -106,7 +106,7 @@ def _line_blocks(group: Group) -> list[Block]:
     for name, place, limit, function, beyond in zip(
         ("left", "right"), places, "01", "gf", ("below", "above"), strict=True
     ):
-        if "rates" in group.entry[name]:
+        if group.entry[name].keys() & {"rates", "convex"}:
             ends.append(rf"As $z \to {place}$, $q \to {limit}$ and ${function}$ has a finite limit.")
         else:
             ends.append(rf"As $z \to {place}$, $q$ stays {beyond} ${limit}$, by a fixed amount.")
