@@ -17,6 +17,10 @@ from scipy.special import log_softmax, logit, rel_entr
 import calgeom as cg
 from calgeom._answers.explanation import explanation
 from calgeom._answers.verdict import answer_of
+from calgeom._kernel.calculus.rewriting import atoms_within, derivative, substitute
+from calgeom._kernel.calculus.terms import Kind, as_term, positive, power
+from calgeom._kernel.recovery.chart import LINE
+from calgeom._kernel.recovery.slopes import slope
 from calgeom._kernel.recovery.variances import tabulated
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Poisson, Tabulated
 from calgeom._kernel.regret.kearns_saul import Gaps
@@ -374,3 +378,31 @@ def test_a_loss_that_levels_off_slowly():
     verdict = cg.check(cg.Surrogate.from_callable(one_vs_all, 4, 4), cg.losses.zero_one(4), cg.links.argmax(4))
     assert verdict.regret_bound.constant == pytest.approx(1, abs=1e-4)
     assert 0.95 < verdict.regret_bound.lower <= 1
+
+
+def test_a_loss_whose_kinks_cancel():
+    """With 1/(1 + z) for z >= 0 and its tangent before, the binary regret at 0 is about ε²/2, and two scores pay it."""
+
+    def one_vs_all(y, u):
+        margins = (2 * np.eye(3)[y] - 1) * u
+        return (np.maximum(-margins, 0) + 1 / (1 + np.maximum(margins, 0))).sum()
+
+    verdict = cg.check(cg.Surrogate.from_callable(one_vs_all, 3, 3), cg.losses.zero_one(3), cg.links.argmax(3))
+    assert 1 <= verdict.regret_bound.constant < 1.1 * verdict.regret_bound.lower
+    assert "the slopes from the two sides agree" in verdict.to_latex() and "Outline" not in verdict.to_latex()
+
+
+@given(
+    st.lists(st.tuples(st.integers(-2, 2), st.integers(-2, 2), st.integers(1, 3)), min_size=1, max_size=3),
+    st.booleans(),
+)
+def test_a_slope_loses_its_steps_just_when_the_kinks_cancel(parts, has_kink):
+    """Each part is a multiple of m + 1/(1 + m) for a hinge m. That is level where m starts."""
+    x = LINE.term
+    f = x * x + positive(x - 5) * has_kink
+    for weight, corner, rate in parts:
+        hinge = positive((x - corner) * rate * (-1) ** rate)
+        f += (hinge + power(hinge + 1, -1)) * weight
+    assert any(a.kind is Kind.STEP for a in atoms_within(slope(f))) == has_kink
+    for point in (Fraction(k, 2) + Fraction(1, 7) for k in range(-7, 12)):
+        assert substitute(slope(f) - derivative(f, LINE), {LINE: as_term(point)}).rational == 0

@@ -2,6 +2,7 @@
 
 chart        variables in which each loss is a sum of functions of one variable
 identities   exact ratios and linear combinations of such functions
+slopes       their derivatives, where kinks cancel
 estimates    the functions of the scores that are to tend to means of the labels
 lines        why they do so, for a real variable
 shares       why they do so, for a point of a simplex

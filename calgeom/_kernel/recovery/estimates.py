@@ -19,8 +19,9 @@ from calgeom._kernel.calculus.terms import ONE, Atom, Term, log
 from calgeom._kernel.errors import present, require
 from calgeom._kernel.expression import Surrogate
 from calgeom._kernel.numbers import Json, index, vector
-from calgeom._kernel.recovery.chart import SHARE, Chart, variable_of
+from calgeom._kernel.recovery.chart import SHARE, Chart
 from calgeom._kernel.recovery.identities import NOT_A_COMBINATION, plane_coefficients, proportion
+from calgeom._kernel.recovery.slopes import slope
 
 Signs = Callable[[str, Term, Box, Enough], End]
 """Gives a proved lower bound for a term on a box. The string names the inequality."""
@@ -87,8 +88,8 @@ def denominators(estimates: dict[int, Estimate]) -> set[Atom]:
     """What the estimates divide by. None of it vanishes, once the hypotheses for each line and share are shown."""
     found = set()
     for f, g in {estimate.functions for estimate in estimates.values()}:
-        slope = derivative(-f if g is None else g - f, variable_of(f))
-        found |= {a for a, exponent in slope.factored[1] if exponent > 0}
+        gap = -slope(f) if g is None else slope(g) - slope(f)
+        found |= {a for a, exponent in gap.factored[1] if exponent > 0}
     return found
 
 
@@ -122,7 +123,7 @@ def line_estimate(parts: LabelsByPart, functions: tuple[Term, Term]) -> Estimate
 
 @lru_cache(maxsize=256)
 def line_term(f: Term, g: Term) -> Term:
-    return derivative(g, variable_of(f)) / derivative(g - f, variable_of(f))
+    return slope(g) / (slope(g) - slope(f))
 
 
 def share_estimates(chart: Chart, parts: dict[int, LabelsByPart]) -> dict[int, Estimate]:

@@ -14,6 +14,7 @@ from calgeom._kernel.errors import require
 from calgeom._kernel.numbers import Json, number, vector
 from calgeom._kernel.recovery.chart import EVERYWHERE, LINE, OPEN_UNIT_INTERVAL, SHARE, variable_of
 from calgeom._kernel.recovery.estimates import Signs
+from calgeom._kernel.recovery.slopes import slope
 
 ENDS = "an estimate is not shown to reach 0 and 1"
 
@@ -50,8 +51,8 @@ def require_line(f: Term, g: Term, entry: Json, signs: Signs) -> None:
     does not fall on leaving there, which by (2) means that a = 0 and that q → 0.
     """
     variable = variable_of(f)
-    rise = derivative(g, variable)
-    fall = -derivative(f, variable)
+    rise = slope(g)
+    fall = -slope(f)
     derivative(rise, variable)  # (1): these raise if a derivative may jump
     derivative(fall, variable)
     apart = is_positive(Range(signs("apart", rise + fall, EVERYWHERE[variable], is_positive)))
@@ -69,7 +70,7 @@ def require_end(name: str, loss: Term, gap: Term, side: int, entry: Json, signs:
     """
     variable = variable_of(loss)
     end = line_end(variable, side, number(entry["beyond"]))
-    small = substitute(derivative(loss, variable) * -side, {}, end.box.positive_part)
+    small = substitute(slope(loss) * -side, {}, end.box.positive_part)
     gap = substitute(gap, {}, end.box.positive_part)
     if "convex" in entry:
         require(variable is LINE, ENDS)
@@ -96,9 +97,7 @@ def require_end(name: str, loss: Term, gap: Term, side: int, entry: Json, signs:
 def growth_of_estimate(f: Term, g: Term) -> Term:
     """q′·(g′ - f′)², which is g′·f″ - f′·g″."""
     variable = variable_of(f)
-    f_slope = derivative(f, variable)
-    g_slope = derivative(g, variable)
-    return g_slope * derivative(f_slope, variable) - f_slope * derivative(g_slope, variable)
+    return slope(g) * derivative(slope(f), variable) - slope(f) * derivative(slope(g), variable)
 
 
 def require_rising_line(f: Term, g: Term, signs: Signs) -> None:

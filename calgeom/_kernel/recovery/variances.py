@@ -25,6 +25,7 @@ from calgeom._kernel.recovery.estimates import CROSS_ENTROPY, Estimate, Function
 from calgeom._kernel.recovery.identities import rational_value
 from calgeom._kernel.recovery.lines import growth_of_estimate, line_end
 from calgeom._kernel.recovery.shares import LARGE_SHARES, RATIO, near_one, require_rising_share
+from calgeom._kernel.recovery.slopes import slope
 from calgeom._kernel.regret.divergences import GRID, Bernoulli, Divergence, Poisson, Quadratic, Tabulated
 from calgeom._kernel.regret.pairs import NO_BOUND, Mean, Means, Softmax
 
@@ -42,14 +43,14 @@ def recorded_signs(entry: Json) -> Signs:
 @lru_cache(maxsize=64)
 def variance_term(f: Term, g: Term) -> Term:
     """q′/(g′ - f′), as a function of the line's variable."""
-    gap = derivative(g - f, variable_of(f))
+    gap = slope(g) - slope(f)
     return growth_of_estimate(f, g) / gap / gap / gap
 
 
 def require_variance(f: Term, g: Term, variance: Fraction, signs: Signs) -> None:
     """q′ <= variance·(g′ - f′) everywhere."""
     variable = variable_of(f)
-    gap = derivative(g - f, variable)
+    gap = slope(g) - slope(f)
     excess = gap * gap * gap * variance - growth_of_estimate(f, g)
     require(is_nonnegative(Range(signs("variance", excess, EVERYWHERE[variable], is_nonnegative))), NO_BOUND)
 
@@ -57,8 +58,8 @@ def require_variance(f: Term, g: Term, variance: Fraction, signs: Signs) -> None
 def require_steepest(f: Term, g: Term, steepest: Fraction, signs: Signs) -> None:
     """q >= 0 and q′ <= steepest·q·(g′ - f′) everywhere."""
     variable = variable_of(f)
-    rise = derivative(g, variable)
-    gap = derivative(g - f, variable)
+    rise = slope(g)
+    gap = slope(g) - slope(f)
     for name, x in (("estimate", rise), ("steepest", rise * gap * gap * steepest - growth_of_estimate(f, g))):
         require(is_nonnegative(Range(signs(name, x, EVERYWHERE[variable], is_nonnegative))), NO_BOUND)
 
@@ -88,11 +89,11 @@ def on_cell(x: Term, variable: Atom, low: Fraction, high: Fraction) -> Range:
     x = without_outer_kinks(x, box({variable: side}))
     found = enclosure(x, variable, side)
     try:
-        slope = enclosure(derivative(x, variable), variable, side)
+        rate = enclosure(derivative(x, variable), variable, side)
     except Kink:
         return found
     radius = (high - low) / 2
-    return found & enclosure(x, variable, point(low + radius)) + slope * between(-radius, radius)
+    return found & enclosure(x, variable, point(low + radius)) + rate * between(-radius, radius)
 
 
 class Cell(NamedTuple):
@@ -115,7 +116,7 @@ def end_cell(f: Term, g: Term, side: int, edge: Fraction, rate: Fraction) -> Cel
     """Beyond the edge. Before a quotient by g′ - f′ is enclosed, both its parts are scaled by exp(rate·distance)."""
     variable = variable_of(f)
     beyond = EVERYWHERE[variable].side(variable) & (between(edge, inf) if side > 0 else between(-inf, edge))
-    gap = derivative(g - f, variable)
+    gap = slope(g) - slope(f)
     decay = line_end(variable, side, Fraction(1)).decay
 
     def bounds(x: Term) -> Range:
@@ -131,7 +132,7 @@ def end_cell(f: Term, g: Term, side: int, edge: Fraction, rate: Fraction) -> Cel
         found = scaled(x, times) * (scaled(gap, 1) & Range(POSITIVE)).power(-times)
         return found if found.is_bounded and rate else found & bounds(x / power(gap, times))
 
-    return Cell(over_gap(derivative(g, variable), 1), over_gap(growth_of_estimate(f, g), 3).high)
+    return Cell(over_gap(slope(g), 1), over_gap(growth_of_estimate(f, g), 3).high)
 
 
 def mark_below(q: Fraction) -> int:
@@ -235,9 +236,8 @@ def fastest_growth(functions: frozenset[Term]) -> Any:
     cells = [*pairwise(FINE_EDGES), *((1 - high, 1 - low) for low, high in pairwise(SMALL_EDGES))]
     largest = Fraction(0)
     for f in functions:
-        slope = derivative(f, SHARE)
-        scaled = total(term * SHARE.term for term in slope.summands)  # s·f′, whose terms are not large near 0
-        rho = derivative(slope, SHARE) * SHARE.term * SHARE.term / scaled / scaled
+        scaled = total(term * SHARE.term for term in slope(f).summands)  # s·f′, whose terms are not large near 0
+        rho = derivative(slope(f), SHARE) * SHARE.term * SHARE.term / scaled / scaled
         largest = max(largest, *(enclosure(rho, SHARE, end).high for end in ends))
         if largest < inf:
             largest = max(largest, *(on_cell(rho, SHARE, *cell).high for cell in cells))

@@ -14,7 +14,7 @@ from flint import ctx
 from calgeom._exact.affine import Affine
 from calgeom._exact.linalg import null_space, transpose
 from calgeom._exact.numbers import ONE, ZERO
-from calgeom._kernel.calculus.rewriting import Kink, derivative
+from calgeom._kernel.calculus.rewriting import Kink
 from calgeom._kernel.calculus.terms import Atom, Term
 from calgeom._kernel.errors import Invalid
 from calgeom._kernel.expression import Surrogate, read_surrogate
@@ -23,6 +23,7 @@ from calgeom._kernel.recovery.estimates import Estimate, Functions, LabelsByPart
 from calgeom._kernel.recovery.identities import plane_coefficients, proportion, rational_value
 from calgeom._kernel.recovery.lines import line_end, require_end
 from calgeom._kernel.recovery.rules import require_recovering, require_rising
+from calgeom._kernel.recovery.slopes import slope
 from calgeom._kernel.recovery.variances import bernoulli_factor, variance_term
 from calgeom._model.certificate import Json, form_json, vector_json
 from calgeom._model.question import Question
@@ -162,7 +163,7 @@ def _estimate_falls(f: Term, g: Term) -> bool:
     """Whether g′/(g′ - f′) is lower far to the right than far to the left."""
     variable = variable_of(f)
     ends = [_far_point(variable, side, _FAR) for side in (-1, 1)]
-    f_left, f_right, g_left, g_right = (ball_value(derivative(x, variable), at) for x in (f, g) for at in ends)
+    f_left, f_right, g_left, g_right = (ball_value(slope(x), at) for x in (f, g) for at in ends)
     with ctx.workprec(BITS):
         return bool(g_left * f_right < g_right * f_left)
 
@@ -231,13 +232,12 @@ def _likely_weights(estimates: dict[int, Estimate], lines: list[int]) -> Iterato
 def _entry(functions: Functions) -> Json:
     """The proof of a function's hypotheses. Raises `Unproved`."""
     f, g = functions
-    variable = variable_of(f)
-    fall = -derivative(f, variable)
+    fall = -slope(f)
     if g is None:
         decay = decay_rate(fall, SHARE, -1)
         entry: Json = {"rate": str(-decay if decay and decay < 0 else ONE)}
     else:
-        rise = derivative(g, variable)
+        rise = slope(g)
         entry = {
             "left": _end("left", g, rise + fall, -1),
             "right": _end("right", f, rise + fall, 1),
@@ -269,7 +269,7 @@ def decay_rate(x: Term, variable: Atom, side: int) -> Fraction | None:
 def _end(name: str, loss: Term, gap: Term, side: int) -> Json:
     """Rates of decay for one end of a line, if some are proved; and otherwise the last that were tried."""
     variable = variable_of(loss)
-    small = derivative(loss, variable) * -side
+    small = slope(loss) * -side
     speed = line_end(variable, side, ONE).speed
     beta = decay_rate(gap * speed, variable, side) or ZERO
     floor = max(beta, ZERO)

@@ -8,10 +8,10 @@ from fractions import Fraction
 from calgeom._exact.affine import Affine
 from calgeom._expression.printing.linear import latex_sum
 from calgeom._kernel.calculus.quotients import quotient
-from calgeom._kernel.calculus.rewriting import derivative
 from calgeom._kernel.calculus.terms import EMPTY, Atom, Kind, Monomial, Rational, Term
 from calgeom._kernel.recovery.chart import SHARE, Chart
 from calgeom._kernel.recovery.estimates import Estimate
+from calgeom._kernel.recovery.slopes import slope
 from calgeom._model.closed_forms.gains import SOFTMAX, Shares, definitions_of
 from calgeom._model.formula import Notation, listing
 from calgeom._support.text import latex_number
@@ -83,12 +83,12 @@ def _bare(text: str, factors: int) -> str:
 
 def _in_turn(notation: Notation, logits: list[Affine], dim: int) -> str | None:
     """The logits as a multiple of u plus a vector, if they are that."""
-    slope = logits[0].terms.get(0, Fraction(0))
-    offsets = [logit - Affine.variable(j) * slope for j, logit in enumerate(logits)]
-    if len(logits) != dim or not slope or any(min(offset.terms, default=dim) < dim for offset in offsets):
+    rate = logits[0].terms.get(0, Fraction(0))
+    offsets = [logit - Affine.variable(j) * rate for j, logit in enumerate(logits)]
+    if len(logits) != dim or not rate or any(min(offset.terms, default=dim) < dim for offset in offsets):
         return None
     shifts = [] if set(offsets) == {Affine()} else [(Fraction(1), listing(notation.expressions(offsets)))]
-    return latex_sum([(slope, "u"), *shifts])
+    return latex_sum([(rate, "u"), *shifts])
 
 
 def variable_latex(chart: Chart, notation: Notation, logits: list[Affine], j: int, index: str) -> str:
@@ -119,10 +119,10 @@ def estimates_as_shares(
 
     def formula(j: int, factor: Fraction, symbol: str) -> str:
         f, g = estimates[j].functions
-        fall = -derivative(f, chart.standard(j))
+        fall = -slope(f)
         if g is None:
             return quotient_latex(estimates[j].term * fall * factor, fall, symbol)
-        rise = derivative(g, chart.standard(j))
+        rise = slope(g)
         return quotient_latex(rise * factor, rise + fall, symbol)
 
     def sides(function: Affine, place: str, index: str) -> dict[str, str]:

@@ -11,11 +11,11 @@ import numpy as np
 
 from calgeom._exact.numbers import ZERO
 from calgeom._expression.floating import Floats
-from calgeom._kernel.calculus.rewriting import derivative
 from calgeom._kernel.calculus.terms import NAMED, Atom, Kind, Term
 from calgeom._kernel.errors import Invalid
 from calgeom._kernel.recovery.chart import LINE, SHARE, variable_of
 from calgeom._kernel.recovery.estimates import line_term
+from calgeom._kernel.recovery.slopes import slope
 from calgeom._kernel.recovery.variances import TOO_FLAT, inner_cell, require_steepest, require_variance, variance_term
 from calgeom._kernel.regret.divergences import GRID, Tabulated
 from calgeom._model.certificate import Json, vector_json
@@ -171,7 +171,7 @@ def cells(f: Term, g: Term, least: float) -> Json:
             raise NoBound(TOO_FLAT)
         waiting = [half for a, b in coarse for half in ((a, (a + b) / 2), ((a + b) / 2, b))]
     edges.sort()
-    gap = derivative(g - f, variable)
+    gap = slope(g) - slope(f)
     rates = [decay_rate(gap, variable, side) or ZERO for side in (-1, 1)]
     return {"cells": vector_json(edges), "rates": vector_json(rates)}
 

@@ -101,7 +101,7 @@ def _line_blocks(group: Group) -> list[Block]:
         f"g' - f' = {latex(group.gap)}",
         f"q(z) = g'/(g' - f') = {latex(group.q)}",
     ]
-    ends = []
+    ends = ["At each kink of $f$ or $g$, the slopes from the two sides agree."] * group.kinks_cancel
     places = ("0", "1") if group.is_bounded else (r"-\infty", r"\infty")
     for name, place, limit, function, beyond in zip(
         ("left", "right"), places, "01", "gf", ("below", "above"), strict=True

@@ -20,7 +20,9 @@ from calgeom._answers.propositions.notation import (
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import ZERO
 from calgeom._kernel.calculus.ranges import Range
+from calgeom._kernel.calculus.rewriting import derivative
 from calgeom._kernel.calculus.terms import Term
+from calgeom._kernel.recovery import slopes
 from calgeom._kernel.recovery.chart import OPEN_UNIT_INTERVAL, SHARE, variable_of
 from calgeom._kernel.recovery.estimates import Functions
 from calgeom._kernel.recovery.rules import Recovery
@@ -45,7 +47,9 @@ class Group:
         self.region = Region({self.z: OPEN_UNIT_INTERVAL if self.is_bounded else Range()})
 
     def _formula(self, x: Term) -> algebra.Formula:
-        return plainest(from_term(x.scaled(self.scale), {variable_of(x).argument: self.z.formula}), self.region)
+        return plainest(
+            from_term(x.scaled(self.scale), {variable_of(self.functions.f).argument: self.z.formula}), self.region
+        )
 
     @cached_property
     def f(self) -> algebra.Formula:
@@ -60,12 +64,22 @@ class Group:
         return plainest(calculus.derivative(x, {self.z: ONE}), self.region)
 
     @cached_property
+    def kinks_cancel(self) -> bool:
+        """Whether the checker writes the slopes in another way, which shows that they are continuous."""
+        return any(x is not None and slopes.slope(x) != derivative(x, variable_of(x)) for x in self.functions)
+
+    @cached_property
     def gap(self) -> algebra.Formula:
+        f, g = self.functions
+        if g is not None and self.kinks_cancel:
+            return self._formula(slopes.slope(g) - slopes.slope(f))
         return self.slope(self.g - self.f)
 
     @cached_property
     def q(self) -> algebra.Formula:
-        return plainest(self.slope(self.g) / self.gap, self.region)
+        g = self.functions.g
+        rise = self._formula(slopes.slope(g)) if g is not None and self.kinks_cancel else self.slope(self.g)
+        return plainest(rise / self.gap, self.region)
 
 
 class Reading:
