@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from forgery import assert_needed, assert_refused, changed
+from small_certificates import surrogate
 
 from calgeom.verify import verify
 
@@ -81,3 +82,9 @@ NEGATIVE_SUM = [{"op": "sum", "over": "all", "parameter": "1", "args": [{"3": "-
 )
 def test_a_malformed_certificate_is_refused(name, changes, complaint):
     assert_refused(changed(stored(name), changes), complaint)
+
+
+def test_a_member_is_respelled_with_as_many_scores():
+    """Read with three scores, the fourth would be taken for the node, and this would be the cross-entropy."""
+    other = surrogate(*(f"lse(u, v, w) - {score}" for score in "uvw")) | {"dim": 4}
+    assert_refused(changed(stored("respelled-member"), {f"{LEAF}.surrogate": other}), "respelled as another surrogate")

@@ -288,8 +288,9 @@ def test_only_a_link_that_counts_has_ordered_walls():
     assert_needed(inner | {"link": right, "proof": proof}, "this proof is for a link that counts")
 
 
-def test_a_witness_must_make_the_count():
-    document = certificate(thresholds(10), losses.ordinal(10), links.count(9, 2))
+@pytest.mark.parametrize("threshold", [2, -2])
+def test_a_witness_must_make_the_count(threshold):
+    document = certificate(thresholds(10), losses.ordinal(10), links.count(9, threshold))
     right = [{str(j): "1"} for j in range(9)]
     assert_needed(changed(document, {"link.count": right}), "not shown to make the stated prediction")
 

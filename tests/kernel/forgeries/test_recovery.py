@@ -141,6 +141,11 @@ def test_an_estimate_must_reach_both_ends(end):
     assert_needed(with_a_narrow_estimate([{"left": end, "right": end, "signs": {}}]), "not shown to reach 0 and 1")
 
 
+def test_a_sigmoid_has_ends_at_which_a_convex_loss_need_not_be_level():
+    end = {"beyond": "1", "convex": True}
+    assert_needed(with_a_narrow_estimate([{"left": end, "right": end, "signs": {}}]), "not shown to reach 0 and 1")
+
+
 def test_a_convex_loss_must_level_off():
     """The slopes are tanh(u/2) ± 3, so the estimate stays between 1/3 and 2/3, and one loss has no floor."""
     psi = surrogate("2*lse(u, 0) + 2*u", "2*lse(u, 0) - 4*u")
