@@ -33,7 +33,7 @@ from calgeom._provers.convex.refutation.signs import walls_of
 from calgeom._provers.polyhedral.sums.counting import by_class, falling_gains, step_question
 from calgeom._provers.polyhedral.sums.product import LinearProductRule
 from calgeom._provers.polyhedral.sums.route import Solved, solve_terms, term_json
-from calgeom._provers.polyhedral.sums.splitting import Choice, Term, split_form
+from calgeom._provers.polyhedral.sums.splitting import Choice, Term, independent_groups, split_form
 from calgeom._support.budget import polled
 
 _FEW_TAGS = 4  # up to here, the other provers list the regions quickly
@@ -55,10 +55,10 @@ def decide_curved_sum(route: Route, question: Question) -> Outcome | None:
     """The `route` decides each term. None proves nothing."""
     if question.on is not None or question.form.hidden or question.form.dim <= _FEW_TAGS:
         return None
-    terms = split_form(question.form)
-    if terms is None:
+    groups = independent_groups(question.form)
+    if groups is None:
         return None
-    return _by_thresholds(route, question, terms) if len(terms) == question.form.dim else _by_groups(route, question)
+    return _by_thresholds(route, question) if len(groups) == question.form.dim else _by_groups(route, question)
 
 
 def _by_groups(route: Route, question: Question) -> Outcome | None:
@@ -79,7 +79,7 @@ def _by_groups(route: Route, question: Question) -> Outcome | None:
     return _joined(question, link, given, choices) if is_proved else None
 
 
-def _by_thresholds(route: Route, question: Question, terms: Sequence[Term]) -> Outcome | None:
+def _by_thresholds(route: Route, question: Question) -> Outcome | None:
     """For terms with one score and two predictions. The link reads their signs as binary digits, or counts them."""
     form = question.form
     rule = None if question.link is None else rule_of(question.link)
@@ -91,6 +91,7 @@ def _by_thresholds(route: Route, question: Question, terms: Sequence[Term]) -> O
     gains = _count_gains(question) if counts else _tag_gains(question, rule)
     if not gains:
         return None
+    terms = split_form(form) or []
 
     @cache  # most often the terms are all alike
     def solve(own: Form, gain: Vector, nodes: tuple[Node, ...], wall: Affine | None) -> tuple[Question, Outcome | None]:

@@ -196,14 +196,18 @@ class Pair(NamedTuple):
 
 def above_least(scores: Sequence[Affine]) -> list[Affine]:
     """The scores less one common function, so that the least coefficient of each estimate is 0."""
+    # Integers make the many differences quick. The constants stay fractions, since they are divided by coefficients.
+    scores = list(map(_with_integers, scores))
     least = {}
     for j in {j for score in scores for j in linear(score)}:
         poll()
         least[j] = min(score.get(j, 0) for score in scores)
-    common = {j: Fraction(c) for j, c in least.items() if c}
-    # Integers make the many differences quick. The constants stay fractions, since they are divided by coefficients.
-    rests: list[Any] = [minus(score, common) for score in scores]
-    return [rest | {j: whole(c) for j, c in linear(rest).items()} for rest in rests]
+    common: Any = {j: c for j, c in least.items() if c}
+    return [_with_integers(minus(score, common)) for score in scores]
+
+
+def _with_integers(f: Affine) -> Any:
+    return f | {j: whole(c) for j, c in linear(f).items()}
 
 
 def pairs_of_scores(target: Target, columns: Sequence[int], scores: Sequence[Affine]) -> Iterator[Pair]:

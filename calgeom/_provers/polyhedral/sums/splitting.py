@@ -42,13 +42,18 @@ class Term:
 
 
 def split_form(form: Form) -> list[Term] | None:
-    """The terms, if the scores fall into groups that no node and no row of the domain connects."""
+    groups = independent_groups(form)
+    return None if groups is None else [_term(form, group) for group in groups]
+
+
+def independent_groups(form: Form) -> list[list[int]] | None:
+    """Of the coordinates, if the scores fall into several that no node and no row of the domain connects."""
     nodes = ({i}.union(*(arg.terms for arg in node.args)) for i, node in enumerate(form.nodes, form.dim))
     groups = connected_parts(form.size, chain(nodes, (row.terms for row in form.domain)))
     visible = form.dim - form.hidden
     if len(groups) == 1 or any(group[0] >= visible for group in groups) or not all(row.terms for row in form.domain):
         return None
-    return [_term(form, group) for group in groups]
+    return groups
 
 
 def _term(form: Form, coordinates: list[int]) -> Term:
@@ -68,7 +73,7 @@ def _term(form: Form, coordinates: list[int]) -> Term:
 
 
 def _renumbered(f: Affine, place: dict[int, int]) -> Affine:
-    return Affine({place[i]: c for i, c in f.terms.items() if i in place})
+    return Affine({place[i]: f.terms[i] for i in sorted(f.terms.keys() & place.keys())})
 
 
 def split_loss(columns: Columns, terms: Sequence[Term]) -> tuple[list[NDArray[Any]], list[Choice]] | None:
