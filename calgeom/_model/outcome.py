@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -56,6 +56,10 @@ class Outcome:
     def proof_json(self) -> Json:
         """The proof, as a copy whose top level may be changed."""
         return dict(self.proof() if callable(self.proof) else self.proof)
+
+    def with_fields(self, fields: Json) -> Outcome:
+        """With more fields in its proof, which is still written only when it is needed."""
+        return replace(self, proof=lambda: self.proof_json() | fields)
 
 
 Route = Callable[[Question], Outcome | None]

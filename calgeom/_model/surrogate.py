@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import partial
@@ -16,6 +16,7 @@ from calgeom._expression.boundedness import require_bounded, require_well_posed
 from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.export.dialects import NUMPY, TORCH
 from calgeom._expression.feasibility import require_finite_somewhere
+from calgeom._expression.form import Form
 from calgeom._expression.numerical import Unbounded
 from calgeom._expression.printing.formulas import form_latex, form_text
 from calgeom._model import export
@@ -269,6 +270,11 @@ def require_surrogate(psi: Any) -> Surrogate:
             "wrap a function as Surrogate(fn, labels=n, dim=d)."
         )
     return psi
+
+
+def surrogate_of(form: Form, labels: Sequence[str] | None = None) -> Surrogate:
+    """For a form that a prover has derived. Its labels are numbered, unless they are given."""
+    return Surrogate(Definition(Reading(form)), labels or len(form.outputs), form.dim - form.hidden)
 
 
 def definition(psi: Surrogate) -> Definition:

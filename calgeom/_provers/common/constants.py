@@ -16,7 +16,6 @@ from calgeom._exact.affine import Affine
 from calgeom._exact.linalg import coefficients
 from calgeom._exact.numbers import ONE
 from calgeom._expression.builder import Builder
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.form import PRODUCT, TOP, Form
 from calgeom._kernel.claim import Claim
 from calgeom._kernel.constants.absorbed import absorbed
@@ -28,7 +27,7 @@ from calgeom._model.distributions import distributions_in
 from calgeom._model.loss import Loss
 from calgeom._model.outcome import Json, Outcome
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._provers.common.from_kernel import form_of, link_from
 from calgeom._support.budget import poll
 
@@ -80,7 +79,7 @@ def lifting(question: Question) -> Reduction | None:
 
 def _question_of(question: Question, claim: Claim) -> Question:
     visible = claim.psi.dim - claim.psi.hidden
-    psi = Surrogate(Definition(Reading(form_of(claim.psi))), claim.n, visible)
+    psi = surrogate_of(form_of(claim.psi))
     link = None if claim.link is None else link_from(claim.link, visible)
     if claim.n == question.loss.n_labels:
         return Question(psi, question.loss, link, question.on)

@@ -11,7 +11,6 @@ from functools import partial
 
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import Vector, dot
-from calgeom._expression.definition import Definition, Reading
 from calgeom._geometry.cover import Piece
 from calgeom._geometry.polytope import polytope_of, simplex_rows
 from calgeom._model.certificate import Json, vector_json
@@ -20,7 +19,7 @@ from calgeom._model.distributions import distributions_in
 from calgeom._model.loss import Loss
 from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._support.budget import polled
 
 _CLAIM_FIELDS = ("regret_constant", "regret_bound", "given_link")
@@ -35,7 +34,7 @@ class Mixtures:
         closures = (polytope_of(n, (*simplex_rows(n), *area.closure)) for area in question.areas)
         self.labels = sorted({vertex for closure in closures for vertex in closure.vertices}, reverse=True)
         outputs = tuple(Affine.combination(v, question.form.outputs) for v in polled(self.labels))
-        psi = Surrogate(Definition(Reading(replace(question.form, outputs=outputs))), len(outputs), question.psi.dim)
+        psi = surrogate_of(replace(question.form, outputs=outputs))
         loss = Loss([question.columns.risks(v) for v in polled(self.labels)], predictions=question.loss.predictions)
         areas = list(map(self._area_of_weights, question.areas))
         on = None if Piece() in areas else distributions_in(len(self.labels), areas)

@@ -15,9 +15,9 @@ from calgeom._kernel.improvement.charts import coordinate
 from calgeom._kernel.improvement.moves import Piece
 from calgeom._kernel.numbers import Json
 from calgeom._provers.general.improvement import maps
-from calgeom._provers.general.improvement.attempts import Attempts, WallMoves
+from calgeom._provers.general.improvement.attempts import Attempts, WallMoves, with_outer_parts
 
-LEVELS = [Fraction(k, 8) for k in range(-512, 513)]
+_EIGHTHS = range(-512, 513)  # the levels that are tried
 
 
 def between_levels(attempts: Attempts, moves: WallMoves, wall: Wall) -> Json | None:
@@ -28,14 +28,9 @@ def between_levels(attempts: Attempts, moves: WallMoves, wall: Wall) -> Json | N
         if (found := _end(attempts, wall, middle, sign)) is not None:
             at, proof = found
             middle = _sides(middle, at, sign)[0]
-            ends.append((at, sign, proof))
+            ends.append((level, at, sign, proof))
     crossed = attempts.cross(moves, middle, None, wall.vertices) if ends else None
-    if crossed is None:
-        return None
-    whole = crossed.proof
-    for at, sign, proof in reversed(ends):
-        whole = {"split": level.argument, "at": str(at), "cases": [whole, proof][::sign]}
-    return whole
+    return None if crossed is None else with_outer_parts(crossed.proof, ends)
 
 
 def _end(attempts: Attempts, wall: Wall, piece: Piece, sign: int) -> tuple[Fraction, Json] | None:
@@ -44,7 +39,7 @@ def _end(attempts: Attempts, wall: Wall, piece: Piece, sign: int) -> tuple[Fract
     moved = wall.high if sign > 0 else wall.low
     move = {"move": maps.move(Surrogate(dim, [], [], []), step=[Fraction(-sign * (i == moved)) for i in range(dim)])}
     side = piece.box.side(coordinate(dim - 1))
-    levels = [at for at in LEVELS[::sign] if side.low.value < at < side.high]
+    levels = [Fraction(k, 8) for k in _EIGHTHS[::sign] if 8 * side.low.value < k < 8 * side.high]
 
     def beyond(at: Fraction) -> Json | None:
         return attempts.first([(_sides(piece, at, sign)[1], move)], wall.vertices, None, searches=False)

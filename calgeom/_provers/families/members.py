@@ -8,7 +8,6 @@ from math import inf
 
 from calgeom._exact.affine import Affine as Row
 from calgeom._expression.builder import Builder
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.form import Form, Unreadable
 from calgeom._kernel import expression
 from calgeom._kernel.affine import UNIT, Affine, minus, times
@@ -24,7 +23,7 @@ from calgeom._model.certificate import form_json
 from calgeom._model.link import Link
 from calgeom._model.loss import Loss
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._provers.common.domain_cover import link_cover
 from calgeom._provers.common.from_kernel import form_of, link_from
 from calgeom._provers.common.link_cover import cover_json, empty_pieces_json
@@ -50,7 +49,7 @@ def member_question(family: Family, member: Cell) -> Question:
     values = [span.low for span in member.spans]
     psi = with_values(family.surrogate(member.first), values)
     loss = Loss(family.member_loss(member.first, values))
-    return Question(Surrogate(Definition(Reading(form_of(psi))), psi.n, psi.dim), loss, member_link(family, psi.dim))
+    return Question(surrogate_of(form_of(psi)), loss, member_link(family, psi.dim))
 
 
 def respelled(question: Question) -> Question | None:
@@ -66,7 +65,7 @@ def respelled(question: Question) -> Question | None:
         require_same_losses(*(expression.read_surrogate(form_json(each)) for each in (form, new)))
     except (Invalid, Unreadable, ArithmeticError):
         return None
-    return replace(question, psi=Surrogate(Definition(Reading(new)), question.psi.n_labels, form.dim))
+    return replace(question, psi=surrogate_of(new))
 
 
 def member_link(family: Family, dim: int) -> Link:

@@ -12,7 +12,6 @@ from typing import Any
 
 from calgeom._exact.affine import Affine
 from calgeom._expression.builder import Builder
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.form import Form, Unreadable
 from calgeom._kernel.affine import CONSTANT
 from calgeom._kernel.calculus.boxes import box
@@ -27,7 +26,7 @@ from calgeom._kernel.reductions.one_sided import ONE_SIDED, require_cut_off, ter
 from calgeom._model.certificate import form_json
 from calgeom._model.outcome import Json, Outcome, Route
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._provers.general.charts.expressions import expression
 from calgeom._provers.general.recovery.evaluation import ball_value
 from calgeom._support.budget import poll
@@ -48,10 +47,10 @@ def prove(route: Route, question: Question) -> Outcome | None:
     if found is None:
         return None
     form, entry = found
-    outcome = route(replace(question, psi=Surrogate(Definition(Reading(form)), question.psi.labels, form.dim)))
+    outcome = route(replace(question, psi=surrogate_of(form, question.psi.labels)))
     if outcome is None or not outcome.calibrated:
         return None
-    return replace(outcome, proof=lambda: outcome.proof_json() | {ONE_SIDED: entry})
+    return outcome.with_fields({ONE_SIDED: entry})
 
 
 def _one_sided(form: Form) -> tuple[Form, Json] | None:

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from calgeom._expression.definition import Definition, Reading
 from calgeom._kernel.expression import read_surrogate
 from calgeom._kernel.reductions.unconstrained import UNCONSTRAINED, ignores_shift, is_reached_by_shift
 from calgeom._model.certificate import form_json
-from calgeom._model.outcome import Json, Outcome, Route
+from calgeom._model.outcome import Outcome, Route
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._support.errors import InputError
 
 
@@ -24,7 +22,7 @@ def only_pins_shift(question: Question) -> bool:
 
 def without_domain(question: Question) -> Question:
     form = replace(question.form, domain=())
-    return replace(question, psi=Surrogate(Definition(Reading(form)), question.psi.labels, form.dim))
+    return replace(question, psi=surrogate_of(form, question.psi.labels))
 
 
 def prove(routes: Sequence[Route], question: Question) -> Outcome | None:
@@ -33,9 +31,5 @@ def prove(routes: Sequence[Route], question: Question) -> Outcome | None:
     for route in routes:
         with suppress(InputError):  # a link may cover the domain alone
             if (outcome := route(inner)) is not None:
-                return replace(outcome, proof=partial(_proof, outcome)) if outcome.calibrated else None
+                return outcome.with_fields({UNCONSTRAINED: True}) if outcome.calibrated else None
     return None
-
-
-def _proof(inner: Outcome) -> Json:
-    return inner.proof_json() | {UNCONSTRAINED: True}

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from calgeom._exact.affine import Affine
 from calgeom._expression.builder import Builder
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.form import Form, Unreadable
 from calgeom._kernel import expression as kernel
 from calgeom._kernel.calculus.terms import Term, product
@@ -29,7 +28,7 @@ from calgeom._model.link import Link, link_of, rule_of
 from calgeom._model.outcome import Json, Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import LargestRule
-from calgeom._model.surrogate import Surrogate
+from calgeom._model.surrogate import surrogate_of
 from calgeom._provers.common.from_kernel import form_of, link_from
 from calgeom._provers.common.symbolic import from_symbolic, symbolic
 from calgeom._provers.general.charts.expressions import expression
@@ -72,7 +71,7 @@ def _in_first(
         return None
     claim = Claim(claim_json(question))
     for chart in charts(claim):
-        psi = Surrogate(Definition(Reading(chart.form)), claim.n, chart.form.dim)
+        psi = surrogate_of(chart.form)
         link = None if chart.link is None else link_from(chart.link, chart.form.dim)
         inner = replace(question, psi=psi, link=link)
         for route in routes:

@@ -1,6 +1,6 @@
 """Trying moves on the kernel's theorems, and proving the inequalities that they ask for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -82,6 +82,13 @@ def _variables_of(piece: Piece) -> list[Atom]:
     """Those that some loss depends on."""
     used = frozenset().union(*(loss.variables for loss in piece.losses(None, piece.box)))
     return sorted((x for x in used & piece.box.sides.keys() if x.kind is Kind.VARIABLE), key=lambda x: x.argument)
+
+
+def with_outer_parts(inner: Json, parts: Sequence[tuple[Atom, Fraction | int, int, Json]]) -> Json:
+    """The proof for a whole box. Each part was cut off it in turn: a variable beyond a value, on one side."""
+    for x, at, sign, outer in reversed(parts):
+        inner = {"split": x.argument, "at": str(at), "cases": [inner, outer][::sign]}
+    return inner
 
 
 class Attempts:
@@ -174,9 +181,7 @@ class Attempts:
                         piece = inner
                         break
         proof = self.one(piece, vertices, moves.reflection, moves.wall) if outer_parts else None
-        for x, at, sign, jump in reversed(outer_parts if proof else []):
-            proof = {"split": x.argument, "at": str(at), "cases": [proof, jump][::sign]}
-        return proof
+        return proof and with_outer_parts(proof, outer_parts)
 
     def one(self, piece: Piece, vertices: list[Vertex], move: Json, wall: Affine | None = None) -> Json | None:
         return self.first(ways(piece, move), vertices, wall)

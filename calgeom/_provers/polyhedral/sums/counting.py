@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from calgeom._exact.affine import Affine
 from calgeom._exact.numbers import ONE, ZERO, Vector, dot, mean
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.epigraph import Epigraph
 from calgeom._expression.form import Form
 from calgeom._kernel.envelope import area_vertices
@@ -26,7 +25,7 @@ from calgeom._model.loss import Loss
 from calgeom._model.outcome import Extremal, Outcome, Route
 from calgeom._model.question import Question
 from calgeom._model.rules import LinearRule
-from calgeom._model.surrogate import Surrogate, definition
+from calgeom._model.surrogate import definition, surrogate_of
 from calgeom._model.triggers import Columns
 from calgeom._provers.polyhedral.sums.route import Solved, term_json
 from calgeom._provers.polyhedral.sums.splitting import Term, split_form
@@ -133,8 +132,7 @@ def by_class(term: Term, gain: Vector) -> Vector | None:
 
 def step_question(form: Form, gain: Vector, link: Link | None) -> Question:
     """For one term, whose prediction 1 costs `gain` less than its prediction 0."""
-    psi = Surrogate(Definition(Reading(form)), len(gain), form.dim - form.hidden)
-    return Question(psi, Loss([[max(x, ZERO), max(-x, ZERO)] for x in gain]), link)
+    return Question(surrogate_of(form), Loss([[max(x, ZERO), max(-x, ZERO)] for x in gain]), link)
 
 
 def _vertices(gain: Vector, sign: int) -> list[Vector]:

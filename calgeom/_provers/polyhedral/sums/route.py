@@ -9,14 +9,13 @@ from functools import partial
 from typing import NamedTuple
 
 from calgeom._exact.numbers import ZERO, Vector
-from calgeom._expression.definition import Definition, Reading
 from calgeom._expression.epigraph import Epigraph
 from calgeom._model.certificate import Json, claim_json
 from calgeom._model.link import link_of, rule_of
 from calgeom._model.loss import Loss
 from calgeom._model.outcome import Extremal, Outcome, Route
 from calgeom._model.question import Question
-from calgeom._model.surrogate import Surrogate, definition
+from calgeom._model.surrogate import definition, surrogate_of
 from calgeom._model.witness import Witness
 from calgeom._provers.polyhedral.refutation import holds, refutation
 from calgeom._provers.polyhedral.sums.product import ProductRule
@@ -65,7 +64,7 @@ def solve_terms(route: Route, question: Question) -> tuple[list[Solved], list[Ch
 
     solved = []
     for i, term in enumerate(terms):
-        psi = Surrogate(Definition(Reading(term.form)), len(term.form.outputs), len(term.visible))
+        psi = surrogate_of(term.form)
         loss = Loss([[Fraction(x, question.columns.denominator) for x in row] for row in options[i].T.tolist()])
         own = Question(psi, loss, None if rules is None else link_of(rules[i]))
         try:
